@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from engine.cli import ingest, keeping, knowledge, models, notes, results, review, serve
+from engine.cli import evaluate, ingest, keeping, knowledge, models, notes, results, review, serve
 from store.errors import ChartproofError
 
 DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
@@ -42,8 +42,8 @@ app.command()(ingest.quarantine)
 app.command()(models.train)
 app.command()(models.precompute)
 app.command()(serve.serve)
-app.command()(models.evaluate)
-app.command()(models.ehrshot)
+app.command()(evaluate.evaluate)
+app.command()(evaluate.ehrshot)
 app.add_typer(models.versions, name="models")
 app.add_typer(results.export, name="export")
 app.command()(review.edges)
