@@ -34,12 +34,12 @@ def choose_card(chart: Chart, method: str) -> Chosen:
     )
     task_box, case_box = st.columns(2)
     with task_box:
-        question = _choose("Question", "task", questions, lambda q: (q.task.name, q.task.title))
+        question = choose("Question", "task", questions, lambda q: (q.task.name, q.task.title))
     if not question.cases:
         draw_without_case(question)
         st.stop()
     with case_box:
-        case = _choose("Case", "case", question.cases, lambda case: (case.id, case.label))
+        case = choose("Case", "case", question.cases, lambda case: (case.id, case.label))
     return Chosen(question.task, case, open_card(chart, question.task, case))
 
 
@@ -53,7 +53,7 @@ def draw_answer_or_stop(chosen: Chosen) -> None:
         st.stop()
 
 
-def _choose(
+def choose(
     label: str, key: str, options: Sequence[Option], named: Callable[[Option], tuple[str, str]]
 ) -> Option:
     """The choice lives in the address, and so survives a reload and a shared link."""

@@ -31,9 +31,11 @@ BRIEF = Place("brief", "Brief", is_about_a_patient=True)
 TIMELINE = Place("timeline", "Timeline", is_about_a_patient=True)
 TRAIL = Place("trail", "Evidence trail", is_about_a_patient=True, explains="routing")
 CRITIQUES = Place("critiques", "Critiques", is_about_a_patient=True, explains="routing")
+MODELS = Place("models", "Models")
 PLACES = (
     WORKLIST,
     Place("cohort", "Cohort"),
+    MODELS,
     Place("queue", "Review queue", needs=Right.REVIEW),
     Place("disputes", "My disputes"),
     Place("audit", "Audit log", needs=Right.AUDIT),
