@@ -18,7 +18,7 @@ from engine.kameleon.m2.inputs import Inputs, Lesson, Normaliser
 from engine.kameleon.m2.joining import M2
 from engine.kameleon.m2.network import Network
 from engine.kameleon.options import Candidate, Joined, Options
-from engine.kameleon.regression import regress
+from engine.kameleon.regression import leniency, regress
 from engine.kameleon.storage import load_fitted, save_fitted
 
 CASES = 900
@@ -108,6 +108,19 @@ def test_youdens_index_peaks_at_the_threshold():
     labels = random.random(len(risks)) < risks
     false, true, cuts = roc_curve(labels, risks)
     assert youden_threshold(labels) == pytest.approx(cuts[np.argmax(true - false)], abs=0.012)
+
+
+def test_a_column_is_held_back_less_the_more_it_tells_alone():
+    z = [np.corrcoef(column, LABELS)[0, 1] * len(LABELS) ** 0.5 for column in VALUES[:, :3].T]
+    eased = np.hypot(z, 2)
+    assert leniency(TABLE.matrix[:, :3], LABELS) == pytest.approx(eased / eased.mean(), rel=1e-3)
+
+
+def test_a_penalty_for_each_column_is_a_rescaling_of_the_columns():
+    scales = np.array([0.1, 1, 3])
+    peer = LogisticRegression(C=1 / 30, tol=1e-8).fit(VALUES[:, :3] * scales, LABELS)
+    weights = regress(TABLE.matrix[:, :3], LABELS, 30 / scales**2)
+    assert weights == pytest.approx([*peer.coef_[0] * scales, *peer.intercept_], abs=0.01)
 
 
 def test_the_regression_agrees_with_scikit_learn():

@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.special import logit
 
+from engine.evaluation.folds import FOLDS, folds_of
 from engine.evaluation.metrics import Ranking
 from engine.evaluation.report import evaluate, leak_trial
 from engine.kameleon.trail import Trail
@@ -51,7 +53,11 @@ def test_the_planted_drivers_get_their_rank_and_sign_and_the_unused_feature_noth
     _, planted, rows = ward
     lactate, albumin, sodium = (weights_of(rows, c) for c in ("lactate", "albumin", "sodium"))
     assert np.abs(lactate).mean() > np.abs(albumin).mean() > np.abs(sodium).mean()
-    assert np.corrcoef(lactate, [planted[name]["lactate"] for name in rows])[0, 1] > 0.8
+    # Each pipeline shares the credit with its M1 in its own proportion, so each is judged alone.
+    folds = folds_of(pl.DataFrame({"patient_id": list(rows)}))
+    levels = np.array([planted[name]["lactate"] for name in rows])
+    for fold in range(FOLDS):
+        assert np.corrcoef(lactate[folds == fold], levels[folds == fold])[0, 1] > 0.8
     assert np.corrcoef(albumin, [planted[name]["albumin"] for name in rows])[0, 1] < -0.6
     assert not weights_of(rows, "height").any()
 

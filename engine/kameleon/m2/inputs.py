@@ -52,8 +52,7 @@ class Normaliser:
             z[span] = np.interp(columns.data[span], self.knots[column], self.scores[column])
         held = np.diff(columns.indptr)
         is_value, emphasis = np.repeat(varies, held), np.repeat(self.emphasis, held)
-        # A measurement has many columns that all say that it was made, so each says it softly.
-        blocks = (z * emphasis, (np.abs(z) - USUAL_DISTANCE) * is_value, 1 - is_value / 2)
+        blocks = (z * emphasis, (np.abs(z) - USUAL_DISTANCE) * is_value, np.ones(columns.nnz))
         parts = [
             sparse.csc_array((b.astype(np.float32), columns.indices, columns.indptr), matrix.shape)
             for b in blocks

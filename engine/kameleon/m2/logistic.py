@@ -17,12 +17,12 @@ class Logistic:
     kind: Literal["logistic"] = "logistic"
 
     @staticmethod
-    def validate(lesson: Lesson) -> tuple[float, Floats]:
+    def validate(lesson: Lesson) -> tuple[Floats, Floats]:
         penalty, _, scores = choose_penalty(lesson.inputs.design, lesson.labels, lesson.splits)
         return penalty, scores
 
     @classmethod
-    def fit(cls, lesson: Lesson, penalty: float) -> "Logistic":
+    def fit(cls, lesson: Lesson, penalty: Floats) -> "Logistic":
         return cls(regress(lesson.inputs.design, lesson.labels, penalty))
 
     def scores(self, inputs: Inputs) -> Floats:
