@@ -18,6 +18,7 @@ from store.shards import Anchor, Kind
 
 SOURCE = SourceKind("meds")
 UNKNOWN = "UNK"
+STANDARD = r"^(?:ICD\w+|LOINC|SNOMED|RxNorm)/"
 SHORTEST_NOTE = 200  # Characters. A longer text value is a note.
 # What the OMOP ETL's `table` column says of a code that no rule knows.
 TABLE_KINDS = {"^condition": Kind.DIAGNOSIS, "^procedure": Kind.PROCEDURE, "^drug": Kind.MEDICATION}
@@ -150,10 +151,16 @@ def _findings(rows: Rows, exact: Moment, number: pl.Expr, text: pl.Expr, applies
 
 
 def code_names(entries: pl.DataFrame) -> pl.DataFrame:
-    """A code's first parent is taken for the same thing in a standard vocabulary."""
+    """A parent may be broader. It stands in for a code only if that is in no vocabulary itself."""
     named = entries.join(_meanings(entries["code"]), left_on="code", right_on="as:source")
-    parent = pl.col("parent_codes").str.extract(r"^([^ ]+/[^ ]+)")
-    return named.select(code="as:code", name="description", standard=codes.spelt(parent))
+    parents = pl.col("parent_codes").str.extract_all(r"[^ ]+/[^ ]+")
+    parents = parents.list.eval(codes.spelt(pl.element()))
+    return named.select(
+        code="as:code",
+        name="description",
+        standard=pl.when(~pl.col("as:code").str.contains(STANDARD)).then(parents.list.first()),
+        ancestors=parents.list.join(" ").replace("", None),
+    )
 
 
 def labels(rows: Rows) -> None:
@@ -177,5 +184,5 @@ LAYOUTS = (
         labels,
     ),
     Layout("meds splits", "subject_id split", "", lambda rows: supplied.splits(rows, "subject_id")),
-    Layout("meds codes", "code description", "parent_codes", describe=code_names),
+    Layout("meds codes", "code", describe=code_names, one_of="description parent_codes"),
 )

@@ -284,3 +284,42 @@ def test_a_deletion_is_reported_and_a_doubt_is_kept(site):
     report = site.extract(lines({"resourceType": "Bundle", "entry": entries}))
     assert [reason["reason"] for reason in report["reasons"]] == [documents.DELETION]
     assert site.event()["text_value"] == "differential"
+
+
+def test_what_may_not_be_about_the_patient_or_not_be_so_is_set_aside(site):
+    modified = [{"url": "http://example.org/negated", "valueBoolean": True}]
+    report = site.extract(
+        lines(
+            creatinine(1.0, "own", focus=[{"reference": "Device/d"}, {"reference": "Patient/007"}]),
+            creatinine(2.0, "donor", focus=[{"reference": "RelatedPerson/r"}]),
+            heart_failure(recordedDate="2021-03-12", modifierExtension=modified),
+        )
+    )
+    assert (site.event()["value"], report["quarantined"]) == (1.0, 2)
+
+
+def test_a_proposal_is_no_drug_and_a_superseded_note_gives_way(site):
+    def request(intent):
+        drug = {"medicationCodeableConcept": {"text": intent}, "authoredOn": "2021-03-12"}
+        return resource("MedicationRequest", intent, intent=intent, **drug)
+
+    content = [{"attachment": attachment("Wrong side.")}]
+    note = resource("DocumentReference", "n", date="2021-03-12T10:00:00Z", content=content)
+    site.extract(lines(request("order"), request("proposal"), note))
+    site.extract(lines(note | {"status": "superseded"}))
+    assert site.events()["name"].to_list() == ["order"]
+
+
+def test_the_usual_range_is_not_a_treatment_target(site):
+    target = {"type": concept("http://example.org", "treatment"), "high": {"value": 9}}
+    site.extract(lines(creatinine(referenceRange=[target, {"high": {"value": 1.2}}])))
+    assert site.event()["high"] == 1.2
+
+
+@pytest.mark.parametrize(
+    ("system", "disposition"),
+    [("https://www.nubc.org/CodeSystem/PatDischargeStatus", "died"), ("urn:local", "20")],
+)
+def test_a_death_in_the_billing_codes_of_us_core(site, system, disposition):
+    site.extract(lines(stay(hospitalization={"dischargeDisposition": concept(system, "20")})))
+    assert site.event(kind="departure")["text_value"] == disposition

@@ -141,3 +141,19 @@ def test_an_observation_period_is_an_outcome_that_ends_follow_up(site):
     stored = site.view.versions(Family.OUTCOMES, site.subjects)
     assert stored.select("kind", pl.col("end_time").dt.day()).rows() == [("observed", 25)]
     assert site.cases("readmission")["censored"][0] == "Under 30 days of follow-up"
+
+
+def test_a_visit_that_is_still_going_on_has_no_discharge(site):
+    header = "visit_occurrence_id,person_id,visit_concept_id,visit_start_date,visit_end_date"
+    visits = f"{header},visit_type_concept_id\n1,{PERSON},581382,2020-01-01,2020-01-06,"
+    site.extract({"v.csv": f"{visits}32220", "c.csv": CONDITIONS})
+    assert site.cases("readmission")["left_out"].to_list() == ["Not yet discharged"]
+    assert "diagnosis" not in site.seen_at(datetime(2020, 1, 8))["kind"]
+    site.extract({"v.csv": f"{visits}32817"})
+    assert site.cases("readmission")["left_out"].to_list() == [None]
+
+
+def test_a_note_typed_as_a_discharge_summary_waits_for_the_discharge(site):
+    header = "note_id,person_id,note_date,note_type_concept_id,visit_occurrence_id,note_text"
+    site.extract({"v.csv": VISITS, "n.csv": f"{header}\n1,{PERSON},2020-01-01,32824,1,Went home."})
+    assert site.event(kind="note")["available_at"] == DISCHARGE

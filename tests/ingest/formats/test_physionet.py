@@ -51,6 +51,9 @@ def test_outcomes_may_come_later_and_give_only_the_label(site):
 def test_an_outcome_without_its_record_is_no_case(site):
     site.extract({"a.txt": RECORD, "Outcomes.txt": f"{OUTCOMES}9,1,1,1,1,0\n"})
     assert site.cases("mortality")["case_id"].to_list() == ["0101"]
+    assert site.view.patients()["patient_id"].to_list() == ["0101"]
+    site.extract({"b.txt": RECORD.replace("0101", "9")})
+    assert site.cases("mortality").filter(case_id="9")["label"].to_list() == [False]
 
 
 def test_a_second_ingest_adds_nothing(site):

@@ -10,7 +10,7 @@ import polars as pl
 from engine.ingest.files import InputFile
 from engine.ingest.formats.fhir import events, findings, medications, notes, people
 from engine.ingest.formats.fhir.documents import Entry, entries
-from engine.ingest.formats.fhir.elements import Fields, codes_in, pick, text
+from engine.ingest.formats.fhir.elements import Fields, codes_in, each, pick, text
 from engine.ingest.formats.fhir.references import References
 from engine.ingest.formats.fhir.terms import terms
 from engine.ingest.rows import FILE
@@ -75,17 +75,21 @@ def _flattened(entry: Entry, references: References) -> Fields:
     statuses = {text(resource, "status"), text(resource, "docStatus")}
     statuses |= codes_in(resource, "verificationStatus")
     is_void = resource.get("doNotPerform") is True or not terms().void_statuses.isdisjoint(statuses)
+    is_void |= text(resource, "intent") in terms().suggestions
     subject = pick(resource, "subject") or pick(resource, "patient")
     context = pick(resource, "encounter") or pick(resource, "context")
     if entry.type == "DocumentReference":
         context = pick(context, "encounter")
-    return {
+    fields = {
         "id": entry.id,
         "patient": references.id(entry, subject, "Patient"),
         "encounter": references.id(entry, context, "Encounter"),
         "updated": text(resource, "meta", "lastUpdated"),
         "void": is_void,
     } | FLATTENERS[entry.type](entry, references)
+    if any(part.get("modifierExtension") for part in (resource, *each(resource, "component"))):
+        fields["fault"] = "has a modifierExtension, which may reverse its meaning"
+    return fields
 
 
 def _localise_instants(fields: Fields) -> None:

@@ -19,6 +19,7 @@ from store.shards import Kind
 
 UCUM = "http://unitsofmeasure.org"
 MOST_COMPONENTS = 255
+PEOPLE = {"Patient", "RelatedPerson"}
 
 
 def condition(entry: Entry, references: References) -> Fields:
@@ -64,6 +65,8 @@ def observation(entry: Entry, _: References) -> Fields:
     categories, components = codes_in(resource, "category"), each(resource, "component")
     if len(components) > MOST_COMPONENTS:
         return {"fault": f"has more than {MOST_COMPONENTS} components"}
+    if any(_is_someone_else(focus, resource) for focus in each(resource, "focus")):
+        return {"fault": "has another person as its focus, such as a fetus or a donor"}
     kind = Kind.VITAL if "vital-signs" in categories else Kind.OBSERVATION
     fields = _result(resource) | period(resource, "effective")
     fields |= {
@@ -75,6 +78,18 @@ def observation(entry: Entry, _: References) -> Fields:
     for position, component in enumerate(components):
         fields |= {f"{name}{position}": value for name, value in _result(component).items()}
     return fields
+
+
+def _is_someone_else(focus: Element, resource: Element) -> bool:
+    target = text(focus, "reference") or ""
+    is_person = not PEOPLE.isdisjoint({text(focus, "type"), *target.split("/")})
+    return is_person and target != text(resource, "subject", "reference")
+
+
+def _usual_range(element: Element) -> Element | None:
+    """A result may also list a range to treat towards, or a critical one."""
+    ranges = each(element, "referenceRange")
+    return next((r for r in ranges if "type" not in r or "normal" in codes_in(r, "type")), None)
 
 
 def _result(element: Element) -> Fields:
@@ -90,7 +105,7 @@ def _result(element: Element) -> Fields:
             fields["text"] = None if value is None else f"{comparator}{value:.12g}"
         elif value is None:
             fields["text"] = text(quantity, "value")
-    if usual := pick(element, "referenceRange"):
+    if usual := _usual_range(element):
         fields["low"], fields["high"] = (number(usual, end, "value") for end in ("low", "high"))
     return fields
 

@@ -10,7 +10,6 @@ from engine.records import codes
 from engine.records.codes import Setting
 
 INTENSIVE = re.compile(r"\b[a-z]?icu\b|intensive care|critical care", re.IGNORECASE)
-EXPIRED = "exp"
 
 
 def patient(entry: Entry, _: References) -> Fields:
@@ -44,7 +43,7 @@ def encounter(entry: Entry, _: References) -> Fields:
     elif setting is Setting.OUTPATIENT:  # Or its diagnoses would wait for ever.
         end = end or start
     went_to = pick(resource, "hospitalization", "dischargeDisposition")
-    has_died = text(went_to, "coding", "code") == EXPIRED
+    has_died = any(map(_says_died, each(went_to, "coding")))
     return {
         "encounter": entry.id,
         "setting": setting.value,
@@ -53,6 +52,12 @@ def encounter(entry: Entry, _: References) -> Fields:
         "priority": wording(pick(resource, "priority")),
         "disposition": codes.DIED if has_died else wording(went_to),
     }
+
+
+def _says_died(coding: Element) -> bool:
+    """A local code system may use the same numbers for something else."""
+    code, system = text(coding, "code") or "", (text(coding, "system") or "").lower()
+    return code in terms().deaths and (code.isalpha() or "nubc" in system)
 
 
 def _setting(resource: Element) -> Setting:

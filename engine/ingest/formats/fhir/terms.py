@@ -14,6 +14,8 @@ class Terms(Strict):
     summaries: frozenset[str]
     open_statuses: frozenset[str]
     void_statuses: frozenset[str]
+    suggestions: frozenset[str]
+    deaths: frozenset[str]
     doubts: frozenset[str]
     systems: dict[str, str]
     classes: dict[Setting, frozenset[str]]

@@ -18,6 +18,14 @@ def moment(rows: Rows, stem: str, required: bool = False) -> Moment:
     return rows.time(f"{stem}_datetime", f"{stem}_date", required=required).midnight_as_date()
 
 
+def _period(rows: Rows, stem: str) -> tuple[Moment, Moment]:
+    """An end is mandatory in the model, so a visit that has none yet is marked by its type."""
+    end = moment(rows, f"{stem}_end")
+    is_open = rows.identifier(f"{stem}_type_concept_id").is_in(terms().still_patient)
+    ended = Moment(pl.when(~is_open.fill_null(False)).then(end.at), end.precision)
+    return moment(rows, f"{stem}_start", required=True), ended
+
+
 def person(words: Vocabulary, rows: Rows) -> None:
     patient = rows.required("person_id")
     rows.identify(patient, patient)
@@ -71,7 +79,7 @@ def visit(words: Vocabulary, rows: Rows) -> None:
         rows.text(*_TO_VALUE).str.extract(r"^(.*\p{L}.*)$"),
         words.word(rows, *_TO_CONCEPT),
     )
-    start, end = moment(rows, "visit_start", required=True), moment(rows, "visit_end")
+    start, end = _period(rows, "visit")
     rows.encounter(own_id, setting, start, end, words.says(rows, source_concept), went_to)
 
 
@@ -79,7 +87,7 @@ def visit_detail(rows: Rows) -> None:
     """Intensive care is an encounter of its own. Any other part of a visit is a place visited."""
     own_id, concept = rows.required("visit_detail_id"), rows.identifier("visit_detail_concept_id")
     rows.identify(rows.required("person_id"), own_id)
-    start, end = moment(rows, "visit_detail_start", required=True), moment(rows, "visit_detail_end")
+    start, end = _period(rows, "visit_detail")
     is_intensive = concept.is_in(terms().settings[Setting.INTENSIVE_CARE]).fill_null(False)
     stay = pl.lit("detail-") + own_id  # The two tables number their rows separately.
     rows.encounter(stay, Setting.INTENSIVE_CARE, start, end, when=is_intensive)
@@ -126,14 +134,14 @@ def layouts(words: Vocabulary) -> tuple[Layout, ...]:
         Layout(
             "visit_occurrence",
             "visit_occurrence_id person_id visit_concept_id",
-            f"{times('visit_end')} visit_source_concept_id {places}",
+            f"{times('visit_end')} visit_type_concept_id visit_source_concept_id {places}",
             partial(visit, words),
             one_of=times("visit_start"),
         ),
         Layout(
             "visit_detail",
             "visit_detail_id person_id visit_detail_concept_id",
-            f"{times('visit_detail_end')} visit_occurrence_id",
+            f"{times('visit_detail_end')} visit_detail_type_concept_id visit_occurrence_id",
             visit_detail,
             one_of=times("visit_detail_start"),
         ),

@@ -19,6 +19,7 @@ class Terms(Strict):
     billing_vocabularies: list[str]
     admission_vocabularies: list[str]
     discharge_summaries: Ids
+    still_patient: Ids
     settings: dict[Setting, Ids]
     words: dict[str, str]
 
