@@ -13,6 +13,7 @@ from store.chain import GENESIS, entry_hash
 from store.workspace import ACCESS_LOG, Workspace
 
 ALL_ASSESSMENTS = "all assessments"  # What was exported, when it concerns every patient.
+BACKUP = "a backup"
 
 
 class Use(StrEnum):

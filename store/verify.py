@@ -10,6 +10,7 @@ from store import access
 from store.chain import GENESIS, entry_hash
 from store.ledger import SEALED_TABLES, table_digest
 from store.models import folder_digests
+from store.purge import Erased
 from store.view import View
 from store.workspace import Workspace, file_digest
 
@@ -26,12 +27,13 @@ def verify(workspace: Workspace, known_head: str | None = None) -> Verification:
     with workspace.connect() as connection:
         connection.execute("BEGIN")  # One snapshot, whatever is published meanwhile.
         entries = connection.execute("SELECT * FROM ledger ORDER BY seq").fetchall()
-        problems = [*_check_database(connection), *_check_chain(connection, entries)]
+        erased = Erased.of(connection)
+        problems = [*_check_database(connection), *_check_chain(connection, entries, erased)]
         hashes = [GENESIS, *(entry[-1] for entry in entries)]
         if known_head is not None and known_head not in hashes:
             problems.append("The given head is not in the ledger: it was cut short or rewritten.")
         if not problems:  # Otherwise the rows that name the files cannot be trusted.
-            problems += _check_files(connection, View(workspace, len(entries)))
+            problems += _check_files(connection, View(workspace, len(entries)), erased)
             noted = [json.loads(payload)["access"] for *_, payload, _, _ in entries]
             problems += access.problems(workspace, noted)
     return Verification(len(entries), hashes[-1], problems)
@@ -48,7 +50,9 @@ def _check_database(connection: sqlite3.Connection) -> Iterator[str]:
             yield f"Table {table} has lost an append-only trigger."
 
 
-def _check_chain(connection: sqlite3.Connection, entries: list[sqlite3.Row]) -> Iterator[str]:
+def _check_chain(
+    connection: sqlite3.Connection, entries: list[sqlite3.Row], erased: Erased
+) -> Iterator[str]:
     expected_previous = GENESIS
     for *entry, stored_hash in entries:
         seq, batch_id, kind, _, _, payload, previous_hash = entry
@@ -59,6 +63,8 @@ def _check_chain(connection: sqlite3.Connection, entries: list[sqlite3.Row]) -> 
             yield f"Ledger entry {seq} was changed."
             continue
         sealed = json.loads(payload)["tables"]
+        if batch_id in erased.assessments:
+            sealed["assessment"] = erased.assessments[batch_id]
         for table in SEALED_TABLES:
             columns = sealed[table]["columns"] if table in sealed else ["batch_id"]
             found = table_digest(connection, table, batch_id, columns)
@@ -67,10 +73,10 @@ def _check_chain(connection: sqlite3.Connection, entries: list[sqlite3.Row]) -> 
                 yield f"Rows of table {table} in ledger entry {seq} ({kind}) were changed."
 
 
-def _check_files(connection: sqlite3.Connection, view: View) -> Iterator[str]:
+def _check_files(connection: sqlite3.Connection, view: View, erased: Erased) -> Iterator[str]:
     folder = view.workspace.folder
-    for digest, text in connection.execute("SELECT sha256, CAST(text AS BLOB) FROM note"):
-        if hashlib.sha256(text).hexdigest() != digest:
+    for note, digest, text in connection.execute("SELECT id, sha256, CAST(text AS BLOB) FROM note"):
+        if hashlib.sha256(text).hexdigest() != digest and (text or note not in erased.notes):
             yield f"The text of note {digest[:12]} was changed."
     for shard in view.shards:
         path = folder / shard.path

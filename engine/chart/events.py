@@ -15,6 +15,7 @@ from engine.records.closures import with_closures
 from engine.records.plausibility import with_problems
 from engine.records.terminology import Terminology
 from engine.records.timing import anchored, current_events
+from store.purge import purged_notes
 from store.shards import Kind
 from store.tables import Family
 
@@ -39,6 +40,7 @@ class Entry:
     origin: str
     note: str | None  # The hash of its text, if it is a note.
     span: tuple[int, int] | None = None  # The words of the note that are cited.
+    is_purged: bool = False
 
 
 @lru_cache(maxsize=CHARTS_IN_MEMORY)
@@ -88,7 +90,11 @@ def note_text(chart: Chart, entry: Entry) -> str | None:
 
 def _read(chart: Chart, events: pl.DataFrame) -> pl.DataFrame:
     interpreted = with_problems(Terminology.of(chart.view).interpret(events))
-    return with_closures(interpreted, chart.view.closures([chart.subject]))
+    has_notes = Kind.NOTE in events["kind"]
+    purged = purged_notes(chart.view, [chart.subject])["event_id"].to_list() if has_notes else []
+    return with_closures(interpreted, chart.view.closures([chart.subject])).with_columns(
+        purged=pl.col("event_id").is_in(purged)
+    )
 
 
 def _entry(chart: Chart, row: dict[str, Any]) -> Entry:
@@ -107,13 +113,14 @@ def _entry(chart: Chart, row: dict[str, Any]) -> Entry:
         if row["code"].startswith(codes.OWN_SYSTEMS) or "/" not in row["code"]
         else row["code"].replace("/", " ", 1),
         origin=f"{row['file']}, row {row['row']:,}",
-        note=row["text_value"] if row["kind"] == Kind.NOTE else None,
+        note=row["text_value"] if row["kind"] == Kind.NOTE and not row["purged"] else None,
+        is_purged=row["purged"],
     )
 
 
 def _name(row: dict[str, Any]) -> str:
     if row["kind"] == Kind.NOTE:
-        return wording.as_sentence(row["name"])
+        return wording.as_sentence(row["name"]) + (" (purged)" if row["purged"] else "")
     return f"{row['name']} {_MOVES.get(row['kind'], '')}".strip()
 
 

@@ -19,6 +19,7 @@ from engine.timeline.graph.mentions import Mention
 from store.view import MARKS
 
 OPENING = 170  # Characters.
+PURGED = "This note was purged, and its text is gone."
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Quote:
     text: str  # The whole note.
     sentence: Span
     marks: tuple[Span, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.entry.is_purged:  # The offsets point into words that are gone.
+            vars(self).update(text=PURGED, sentence=Span(0, len(PURGED)), marks=())
 
     @property
     def digest(self) -> str:
@@ -64,7 +69,11 @@ class Notebook:
         }
         entries = events.cited(self.chart, citations)
         texts = self.chart.view.note_texts([entry.note or "" for entry in entries.values()])
-        return {citations[c]: (e, texts[e.note]) for c, e in entries.items() if e.note in texts}
+        return {
+            citations[citation]: (entry, texts.get(entry.note or "", ""))
+            for citation, entry in entries.items()
+            if entry.is_purged or entry.note in texts
+        }
 
     def quotes(self, mentions: Iterable[Mention], extra: Collection[Span] = ()) -> list[Quote]:
         """One quote for each sentence. `extra` spans are highlighted too, in a single note."""
@@ -96,7 +105,7 @@ class Notebook:
 
     def search(self, words: str) -> list[Quote]:
         """For each note that has all of the words, the sentence with the most of them."""
-        standing = events.current(self.chart).filter(IS_NOTE).reverse()
+        standing = events.current(self.chart).filter(IS_NOTE, purged=False).reverse()
         marked = self.chart.view.search_notes(standing["text_value"].to_list(), words)
         hits = standing.filter(pl.col("text_value").is_in(list(marked))).select(NOTE_ID).to_series()
         notes, found = self.read(hits.to_list()), []

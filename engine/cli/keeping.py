@@ -34,7 +34,7 @@ def backup(context: typer.Context, folder: Folder) -> None:
     from store.backup import back_up
 
     workspace = open_workspace(context)
-    access.log(workspace, workspace.operator, access.Use.EXPORT, "a backup")
+    access.log(workspace, workspace.operator, access.Use.EXPORT, access.BACKUP)
     found = back_up(workspace, folder)
     print(f"Backed up {found.entries:,} ledger entries to {folder}. Chain head: {found.head}")
 

@@ -103,6 +103,27 @@ def reopen(context: typer.Context, edge: Reference, reason: Reason) -> None:
 
 
 @app.command()
+def purge(
+    context: typer.Context,
+    note: Annotated[str, typer.Argument(metavar="NOTE", help="A note's id from `review find`.")],
+    reason: Reason,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what it would do.")] = False,
+) -> None:
+    """Erase a misfiled note's text for good, on record, and list what cannot be erased."""
+    from engine.review.purging import Purge
+    from engine.review.targets import require_matter
+
+    person, chart, target = _find(context, note)
+    planned, title = Purge.of(chart, target), require_matter(chart, target).title
+    if not dry_run:
+        planned.carry_out(person, reason)
+    print(f"{'Would purge' if dry_run else 'Purged'} from patient {chart.patient_id}: {title}")
+    print("What a purge cannot reach:", *planned.remains(), sep="\n  ")
+    if not dry_run:
+        say("Run `chartproof precompute` to assess the patient without it.")
+
+
+@app.command()
 def dismiss(context: typer.Context, edge: Reference, reason: Reason) -> None:
     """Take an item off the queue, and leave the record as it is."""
     from engine.review import actions

@@ -60,6 +60,7 @@ def index_patients(
 ) -> Counter[str]:
     """Describe each changed patient anew, and count the new events that cannot be right."""
     known = view.patients(changed).drop("source")
+    indexed = known["subject_id"].implode()
     incoming = staging.patients.filter(pl.col("subject_id").is_in(set(changed)))
     patients = pl.concat([known, incoming]).group_by("subject_id")
     weighed = patients.agg(pl.col("patient_id").first(), pl.col("events").sum())
@@ -72,10 +73,16 @@ def index_patients(
         problems = events.filter(ingest=batch.id)["problem"].drop_nulls()
         flagged.update(dict(problems.value_counts().iter_rows()))
         described = group.drop("events").join(describe_patients(events), "subject_id", how="left")
-        described = described.sort("subject_id").with_columns(
-            pl.col("events").fill_null(0),
-            pl.col("deceased").fill_null(False),
-            source=pl.lit(staging.source),
+        # An outcome or a retraction alone makes no patient. It is kept until a record comes.
+        has_record = pl.col("events").is_not_null() | pl.col("subject_id").is_in(indexed)
+        described = (
+            described.filter(has_record)
+            .sort("subject_id")
+            .with_columns(
+                pl.col("events").fill_null(0),
+                pl.col("deceased").fill_null(False),
+                source=pl.lit(staging.source),
+            )
         )
         batch.add(Patient, described.to_dicts())
         advance(group.height)

@@ -13,6 +13,7 @@ from engine.ingest.versions import EVENT, decide, retraction
 from engine.progress import Progress
 from store.errors import BadInput
 from store.ledger import Batch
+from store.purge import purged_notes
 from store.shards import (
     OUTCOME_KINDS,
     Kind,
@@ -146,9 +147,15 @@ class Merge:
         self.report.labels.update(dict(labels.value_counts().iter_rows()))
 
     def _write_notes(self, versions: pl.DataFrame) -> None:
-        texts = dict(versions.drop_nulls("note_text").select("text_value", "note_text").iter_rows())
+        notes = versions.drop_nulls("note_text")
+        if notes.is_empty():
+            return
+        purged = purged_notes(self.view, notes["subject_id"].unique().to_list())
+        notes = notes.join(purged, EVENT, how="anti")
+        texts = dict(notes.select("text_value", "note_text").iter_rows())
         unseen = texts.keys() - self.notes_written
-        unseen -= self.view.note_texts(unseen).keys()
+        # A text that was purged from one chart may still come for the right one.
+        unseen -= {digest for digest, text in self.view.note_texts(unseen).items() if text}
         self.batch.add(Note, [{"sha256": key, "text": texts[key]} for key in sorted(unseen)])
         self.notes_written |= unseen
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
+from typing import Any
 
 from engine.chart import wording
 from engine.chart.patients import Chart
@@ -90,9 +91,10 @@ def closure_of(chart: Chart, matter: Matter, since: date | None) -> Closure:
     )
 
 
-def _write(
+def checked_row(
     person: Person, chart: Chart, target: Target, act: Act, reason: str, since: date | None = None
-) -> None:
+) -> tuple[Chart, Matter, dict[str, Any]]:
+    """What an action would write, once it is known to be allowed, and what it was judged by."""
     workspace, reason = chart.view.workspace, reason.strip()
     person.require(workspace, Right.DISPUTE if act is Act.DISPUTE else Right.REVIEW)
     _check(chart, target, act, reason, since)
@@ -106,6 +108,16 @@ def _write(
         "reason": reason,
         "sensitive": is_sensitive(matter.title) or find_matter(restricted, target) is None,
     }
+    return chart, matter, row
+
+
+def _write(
+    person: Person, chart: Chart, target: Target, act: Act, reason: str, since: date | None = None
+) -> None:
+    chart, matter, row = checked_row(person, chart, target, act, reason, since)
+    workspace = chart.view.workspace
+    if act is Act.REOPEN and any(entry.is_purged for entry in matter.entries):
+        raise BadInput("A purged note cannot be reopened. Ingest it under a new id instead.")
     with Batch.alone(workspace, BatchKind.REVIEW) as batch:
         standing = Standing.of(View.of(workspace), chart.subject, target)
         is_unchanged = all(action.seq <= chart.view.seq for action in standing.history)

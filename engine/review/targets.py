@@ -11,6 +11,7 @@ from engine.chart.notes import Notebook, Quote
 from engine.chart.patients import Chart
 from engine.chart.provenance import provenance
 from engine.records.features import FAMILIES, Feature
+from engine.records.notes import IS_NOTE
 from engine.text.quotes import Passage
 from engine.text.sentences import split_sentences
 from engine.text.spans import Span
@@ -100,7 +101,13 @@ def matters_in(chart: Chart, entries: Sequence[Entry]) -> list[Matter]:
 
 
 def closable(chart: Chart) -> Iterable[Matter]:
-    matters = matters_in(chart, events.entries(chart, events.current(chart)))
+    """What stands, and the notes that the source took back, which can still be purged."""
+    standing = events.current(chart)
+    matters = matters_in(chart, events.entries(chart, standing))
+    notes = events.versions(chart).filter(IS_NOTE)
+    for event_id in sorted(set(notes["event_id"]) - set(standing["event_id"])):
+        if entry := events.latest(chart, event_id):
+            matters.append(Matter.of_event(replace(entry, result="taken back by the source")))
     return {matter.target: matter for matter in matters}.values()
 
 

@@ -154,7 +154,7 @@ def code_names(entries: pl.DataFrame) -> pl.DataFrame:
     """A parent may be broader. It stands in for a code only if that is in no vocabulary itself."""
     named = entries.join(_meanings(entries["code"]), left_on="code", right_on="as:source")
     parents = pl.col("parent_codes").str.extract_all(r"[^ ]+/[^ ]+")
-    parents = parents.list.eval(codes.spelt(pl.element()))
+    parents = parents.list.eval(codes.spelt(pl.element().alias("parent")))
     return named.select(
         code="as:code",
         name="description",
