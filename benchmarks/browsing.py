@@ -1,53 +1,94 @@
-"""A real server and a real browser, for the benchmarks of the pages."""
+"""A real server whose script runs are timed, and a real browser. As a program, it is the server."""
 
+import json
+import os
+import runpy
+import secrets
 import shutil
+import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import urlencode
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import BrowserContext, Page, sync_playwright
 
 from store.workspace import Workspace
 
-LAUNCH = Path(__file__).parents[1] / "launch.py"
-DRAWN = {"Worklist": ".cp-line strong", "Brief": ".cp-answer", "Timeline": ".js-plotly-plot .point"}
-PATIENCE_MS = 60_000
+ROOT = Path(__file__).parents[1]
+LAUNCH = ROOT / "launch.py"
+PATIENCE_MS = 120_000
+
+
+@dataclass(frozen=True)
+class Server:
+    link: str
+    runs: list[tuple[str, float]]  # Each page's title, and the milliseconds that its script took.
 
 
 @contextmanager
-def serving(workspace: Workspace) -> Iterator[str]:
-    line = [sys.executable, str(LAUNCH), "--workspace", str(workspace.folder), "serve"]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
-        assert server.stdout is not None
+def serving(workspace: Workspace) -> Iterator[Server]:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    door = {
+        "CHARTPROOF_WORKSPACE": str(workspace.folder),
+        "CHARTPROOF_PORT": str(port),
+        "CHARTPROOF_TOKEN": secrets.token_urlsafe(),
+    }
+    line = [sys.executable, "-m", "benchmarks.browsing"]
+    with subprocess.Popen(
+        line, stdout=subprocess.PIPE, text=True, cwd=ROOT, env=os.environ | door
+    ) as process:
+        assert process.stdout is not None
         try:
-            yield next(printed.strip() for printed in server.stdout if "http://" in printed)
+            server = Server(next(each.strip() for each in process.stdout if "http://" in each), [])
+            runs = (tuple(json.loads(each)) for each in process.stdout if each.strip())
+            threading.Thread(target=server.runs.extend, args=[runs]).start()
+            yield server
         finally:
-            server.kill()
+            process.kill()
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium() -> Iterator[BrowserContext]:
+    """Each of its tabs is a session of its own to the server."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        context = browser.new_context(viewport={"width": 1366, "height": 768})
+        context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(path=Path(__file__).with_name("visitor.js"))
+        yield context
 
 
-class Visitor:
-    def __init__(self, browser: Browser, link: str) -> None:
-        self.page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
-        self.page.set_default_timeout(PATIENCE_MS)
-        self._address, _, self._token = link.partition("?")
+def open_tab(browser: BrowserContext, server: Server, address: dict[str, str]) -> Page:
+    tab = browser.new_page()
+    tab.goto(f"{server.link}&{urlencode(address)}")
+    tab.wait_for_selector("[data-test-script-state=notRunning] .cp-line strong")
+    return tab
 
-    def open(self, page: str, patient: str) -> None:
-        self.page.goto(f"{self._address}{page}?patient={quote(patient)}&{self._token}")
-        self.page.wait_for_selector("h1")
 
-    def go_to(self, title: str) -> float:
-        """Seconds from the click until the page's script has ended and its content is there."""
+def _serve_with_stopwatch() -> None:
+    import streamlit as st
+
+    run = st.Page.run
+
+    def timed(page: st.Page) -> None:
         started = time.perf_counter()
-        self.page.get_by_role("link", name=title, exact=True).click()
-        self.page.wait_for_selector(f"[data-test-script-state=notRunning] {DRAWN[title]}")
-        return time.perf_counter() - started
+        try:
+            run(page)
+        finally:
+            taken = 1000 * (time.perf_counter() - started)
+            os.write(1, f"{json.dumps([page.title, taken])}\n".encode())
+
+    st.Page.run = timed  # type: ignore[method-assign, assignment]
+    sys.argv[0] = str(ROOT / "app.py")
+    runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    _serve_with_stopwatch()

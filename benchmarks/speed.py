@@ -1,4 +1,4 @@
-"""The main job and the pages, on the MIMIC-IV demo repeated under new ids.
+"""The main job, on the MIMIC-IV demo repeated under new ids.
 
 python -m benchmarks.speed PATH/mimic-iv-demo --copies 10
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.browsing import LAUNCH, Visitor, chromium, serving
+from benchmarks.browsing import LAUNCH
 from engine.chart import events
 from engine.chart.patients import Chart
 from engine.records.cohorts import IS_CASE, cohort
@@ -81,18 +81,6 @@ def in_process(workspace: Workspace) -> Chart:
     return chart
 
 
-def pages(workspace: Workspace, chart: Chart) -> None:
-    with serving(workspace) as link, chromium() as browser:
-        visitor = Visitor(browser, link)
-        visitor.open("brief", chart.patient_id)
-        times: dict[str, list[float]] = {"Worklist": [], "Timeline": [], "Brief": []}
-        for _ in range(REPEATS):
-            for name, taken in times.items():
-                taken.append(visitor.go_to(name))
-    for name, taken in times.items():
-        print(f"{name}, from click to drawn: {statistics.median(taken) * 1000:,.0f} ms")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("demo", type=Path)
@@ -107,7 +95,6 @@ def main() -> None:
         command("Precompute with nothing changed", folder, "precompute", *TASKS)
         workspace = Workspace(folder)
         chart = in_process(workspace)
-        pages(workspace, chart)
         labs = iter(events.current(chart).filter(kind="lab")["event_id"])
         person = operator(workspace)
         median(
