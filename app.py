@@ -10,6 +10,9 @@ from typing import Any
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import RedirectResponse
+from starlette.routing import Route
 
 from components import navigation
 from components.browser import open_in_browser
@@ -39,6 +42,7 @@ def serve(door: Door) -> None:
         main,
         secrets=_sign_in_settings(door),
         lifespan=announce,
+        routes=[Route("/worklist", _to_first_page)],
         middleware=[Middleware(Gate, door)],
         on_script_error=show_fault,
     )
@@ -51,6 +55,9 @@ def serve(door: Door) -> None:
             "server.baseUrlPath": "",
             "server.enableAgentApi": False,
             "server.fileWatcherType": "none",
+            # A full collection after every run would hold up everyone else's page.
+            "runner.postScriptGC": False,
+            "runner.magicEnabled": False,
             "browser.gatherUsageStats": False,
             "client.showErrorDetails": "none",
             "client.disableDataExport": True,
@@ -60,6 +67,11 @@ def serve(door: Door) -> None:
             "logger.enableRich": False,
         }
     )
+
+
+def _to_first_page(request: Request) -> RedirectResponse:
+    """Streamlit serves its default page at the root alone, and not under the page's name."""
+    return RedirectResponse(f"/?{request.url.query}".removesuffix("?"))
 
 
 def _sign_in_settings(door: Door) -> dict[str, Any]:

@@ -3,6 +3,11 @@
 from components.markup import Html, div, span
 from engine.chart.answers import Answer, State
 
+CLOSE_CALLS = (
+    "Close estimates can differ in their flag: each patient is scored by one of several models, "
+    "one that never saw them, and each model chose its own threshold."
+)
+FLAGGED = f"The estimate reached its threshold, or there is a red flag. {CLOSE_CALLS}"
 _SIGNS = {
     State.ABSTAINED: "?",
     State.NOT_APPLICABLE: "\N{EN DASH}",
@@ -19,7 +24,7 @@ def headline(answer: Answer) -> Html:
 
 
 def flag(answer: Answer) -> Html | None:
-    return span("cp-flag", "▲ Flagged") if answer.flagged else None
+    return span("cp-flag", "▲ Flagged", title=FLAGGED) if answer.flagged else None
 
 
 def scale(answer: Answer, usual: float | None) -> Html | None:

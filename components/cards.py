@@ -1,14 +1,14 @@
 """One question's card on the brief: the answer, the evidence for and against, and the gaps."""
 
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Callable, Set
+from functools import partial
 
 import streamlit as st
 
 from components import answers, navigation
 from components.identity import log_once
 from components.markup import Html, div, join, show, span, tag, with_commands
-from components.red_flags import draw_red_flags
 from components.rows import row
 from components.sources import open_matter, open_source
 from engine.chart import brief
@@ -25,21 +25,23 @@ from store.access import Use
 NO_DETAIL = "In a large workspace, evidence is kept for each patient's latest case only."
 
 
-def draw_card(chart: Chart, question: Question, most: int | None) -> None:
+def draw_card(chart: Chart, question: Question, most: int | None) -> Card:
     """`most` is how many items of evidence there is room for, each way."""
     task, key = question.task, question.task.name
     with st.container(border=True, gap="xxsmall", height="stretch"):
         show(tag("h2", "cp-question", task.question))
-        case = st.selectbox(
-            f"{task.title} case",
-            question.cases,
-            format_func=lambda case: case.label,
-            key=f"case-{chart.subject}-{key}",
-            label_visibility="collapsed",
-            disabled=len(question.cases) == 1,
-        )
+        case = question.cases[0]
+        if len(question.cases) == 1:
+            show(div("cp-only-choice", case.label))
+        else:
+            case = st.selectbox(
+                f"{task.title} case",
+                question.cases,
+                format_func=lambda case: case.label,
+                key=f"case-{chart.subject}-{key}",
+                label_visibility="collapsed",
+            )
         card = open_card(chart, task, case)
-        draw_red_flags(chart, card, key)
         draw_answer(card, task.outcome_name)
         draw_claims(chart, "Raises the estimate", "▲", card.raises[:most], f"{key}-for")
         draw_claims(chart, "Lowers the estimate", "▼", card.lowers[:most], f"{key}-against")
@@ -51,9 +53,13 @@ def draw_card(chart: Chart, question: Question, most: int | None) -> None:
             f"{key}-context",
         )
         _gaps(card)
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with st.container(
+            key=f"foot-{key}", horizontal=True, vertical_alignment="center", wrap=False
+        ):
             show(div("cp-small", card.model.name))
-            navigation.link_to_detail(task.method, task.name, case.id)
+            if card.has_evidence:
+                navigation.link_to_detail(task.method, task.name, case.id)
+    return card
 
 
 def open_card(chart: Chart, task: Task, case: Case) -> Card:
@@ -65,13 +71,20 @@ def open_card(chart: Chart, task: Task, case: Case) -> Card:
 
 
 def draw_without_case(*questions: Question) -> None:
-    """Questions that have the same non-answer share a line."""
-    titles: dict[Answer, list[str]] = defaultdict(list)
+    """A line for each kind of non-answer, on which questions with one reason stand together."""
+    titles: dict[State, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for question in questions:
-        titles[question.answer_without_case].append(question.task.title)
-    for answer, names in titles.items():
-        title = tag("strong", "", f"{', '.join([names[0], *map(in_sentence, names[1:])])} ")
-        show(title, answers.headline(answer), span("cp-muted", " ", with_commands(answer.reason)))
+        answer = question.answer_without_case
+        titles[answer.state][answer.reason].append(question.task.title)
+    for state, by_reason in titles.items():
+        said = (
+            join(
+                tag("strong", "", f" {', '.join([names[0], *map(in_sentence, names[1:])])}: "),
+                with_commands(f"{in_sentence(reason).removesuffix('.')}."),
+            )
+            for reason, names in by_reason.items()
+        )
+        show(answers.headline(Answer(state)), span("cp-muted cp-left-out", *said))
 
 
 def draw_answer(card: Card, outcome_name: str) -> None:
@@ -82,7 +95,7 @@ def draw_answer(card: Card, outcome_name: str) -> None:
         return
     timing = "" if card.is_open else " A past case."
     show(
-        div("cp-answer", top[0], span("", f"like this {outcome_name}"), top[1]),
+        div("cp-answer", top[0], span("cp-outcome", f"like this {outcome_name}"), top[1]),
         answers.scale(answer, model.usual),
         span("cp-muted", f"{model.usual_words}{timing} "),
         span("cp-caution", model.caution) if model.caution else None,
@@ -97,9 +110,8 @@ def draw_claims(chart: Chart, heading: str, sign: str, claims: list[Claim], key:
         if heading:
             show(div("cp-heading", heading))
         for index, claim in enumerate(claims):
-            text, button = marked(claim, disputed), "Source" if can_open(claim) else None
-            if row(f"{key}-{index}", text, claim.detail, sign, button):
-                open_claim(chart, claim)
+            text = marked(claim, disputed)
+            row(f"{key}-{index}", text, opener(chart, claim), claim.detail, sign)
 
 
 def marked(claim: Claim, disputed: Set[str]) -> Html:
@@ -107,15 +119,12 @@ def marked(claim: Claim, disputed: Set[str]) -> Html:
     return join(claim.text, span("cp-change", "Disputed") if is_disputed else None)
 
 
-def can_open(claim: Claim) -> bool:
-    return bool(claim.sources or claim.feature)
-
-
-def open_claim(chart: Chart, claim: Claim) -> None:
+def opener(chart: Chart, claim: Claim) -> Callable[[], None] | None:
     if claim.sources:
-        open_source(chart, claim.text, claim.sources)
-    else:
-        open_matter(chart, absence(claim.feature, claim.text))
+        return partial(open_source, chart, claim.text, claim.sources)
+    return (
+        partial(open_matter, chart, absence(claim.feature, claim.text)) if claim.feature else None
+    )
 
 
 def _gaps(card: Card) -> None:
@@ -124,7 +133,7 @@ def _gaps(card: Card) -> None:
     if not missing and not lacks_detail:
         return
     show(
-        div("cp-muted cp-one-line", span("cp-heading", "Not measured: "), missing, title=missing)
+        div("cp-small cp-two-lines", tag("strong", "", "Not measured: "), missing, title=missing)
         if missing
         else None,
         div("cp-muted", NO_DETAIL) if lacks_detail else None,

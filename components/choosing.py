@@ -29,9 +29,7 @@ def choose_card(chart: Chart, method: str) -> Chosen:
     questions = [each for each in brief.patient_questions(chart) if each.task.method == method]
     if not questions:
         stop("No question uses this method", "A file in the workspace's `tasks` folder adds one.")
-    questions.sort(
-        key=lambda each: (not each.cases, each.answer_without_case.state is State.NOT_APPLICABLE)
-    )
+    questions.sort(key=lambda each: each.urgency, reverse=True)
     task_box, case_box = st.columns(2)
     with task_box:
         question = choose("Question", "task", questions, lambda q: (q.task.name, q.task.title))
@@ -59,6 +57,9 @@ def choose(
     """The choice lives in the address, and so survives a reload and a shared link."""
     titles = dict(map(named, options))
     ids, asked = list(titles), st.query_params.get(key, "")
+    if len(ids) == 1:
+        show(div("cp-label", label), div("cp-only-choice", titles[ids[0]]))
+        return options[0]
     box = f"{key}-{ids}-{asked}"
 
     def keep() -> None:
@@ -71,6 +72,5 @@ def choose(
         format_func=titles.__getitem__,
         key=box,
         on_change=keep,
-        disabled=len(ids) == 1,
     )
     return options[ids.index(chosen)]

@@ -9,12 +9,19 @@ import streamlit as st
 
 from components.colours import ALERT, INK, QUIET
 from components.risk import READERS
-from engine.kameleon.trail import Overview, Swarm
+from engine.kameleon.trail import Overview
 
 GROUPS = {
     False: ("Without the outcome", INK, "circle"),
     True: ("With the outcome", ALERT, "diamond"),
 }
+VALUES = (
+    ("Low, or no", INK, "triangle-down"),
+    ("Middling", QUIET, "circle"),
+    ("High, or yes", ALERT, "triangle-up"),
+    ("No value", QUIET, "circle-open"),
+)
+SWARM_CASES = 150  # Each dot is an element of the page, and thousands take seconds to draw.
 LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 0}
 LONGEST_LABEL = 44
 SWARM_BINS, SWARM_WIDTH = 60, 0.38
@@ -62,17 +69,15 @@ def draw_map(drawn: Overview) -> None:
 
 
 def draw_beeswarm(drawn: Overview) -> None:
-    shap = np.concatenate([swarm.shap for swarm in drawn.swarms])
-    rows = np.concatenate([row + _spread(s, np.ptp(shap)) for row, s in enumerate(drawn.swarms)])
-    ranks = np.array([rank for swarm in drawn.swarms for rank in swarm.ranks], float)
-    known = ~np.isnan(ranks)
-    scale = {"tickvals": [0, 1], "ticktext": ["Low,<br>or no", "High,<br>or yes"], "thickness": 8}
-    coloured = {"color": ranks[known].tolist(), "colorscale": [[0, INK], [1, ALERT]], "size": 5}
+    swarms = [np.array(swarm.shap[:SWARM_CASES]) for swarm in drawn.swarms]
+    shap = np.concatenate(swarms)
+    rows = np.concatenate([row + _spread(each, np.ptp(shap)) for row, each in enumerate(swarms)])
+    ranks = np.array([rank for swarm in drawn.swarms for rank in swarm.ranks[:SWARM_CASES]], float)
+    thirds = np.nan_to_num(np.minimum(ranks * 3 // 1, 2), nan=3)
     traces = [
-        _dots(shap[~known], rows[~known], "No value on record")
-        | {"marker": {"color": QUIET, "symbol": "circle-open", "size": 5}},
-        _dots(shap[known], rows[known], "")
-        | {"marker": coloured | {"colorbar": scale | {"len": 0.5}}, "showlegend": False},
+        _dots(shap[thirds == third], rows[thirds == third], name)
+        | {"marker": {"color": colour, "symbol": symbol, "size": 6}}
+        for third, (name, colour, symbol) in enumerate(VALUES)
     ]
     labels = [READERS.get(swarm.label, swarm.label) for swarm in drawn.swarms]
     layout = {
@@ -88,9 +93,9 @@ def draw_beeswarm(drawn: Overview) -> None:
     _draw(traces, layout, 450, "For each finding, how far it moved each case's estimate.")
 
 
-def _spread(swarm: Swarm, width: float) -> Any:
+def _spread(shap: Any, width: float) -> Any:
     """Dots with nearly one value fan out to both sides of their row."""
-    bins = np.round(np.array(swarm.shap) / max(width, 1e-6) * SWARM_BINS)
+    bins = np.round(shap / max(width, 1e-6) * SWARM_BINS)
     order = np.argsort(bins, kind="stable")
     places = np.empty(len(bins))
     places[order] = np.arange(len(bins)) - np.searchsorted(bins[order], bins[order])

@@ -1,4 +1,4 @@
-"""A list of events. Choosing a row opens its source."""
+"""A list of events. Each opens its source."""
 
 from collections.abc import Sequence
 
@@ -18,17 +18,16 @@ COLUMNS = {
 }
 
 
-def draw_events(chart: Chart, entries: Sequence[Entry], key: str) -> None:
-    def choose() -> None:
-        cells = st.session_state[key]["selection"]["cells"]
-        st.session_state["chosen_row"] = cells[0][0] if cells else None
-
-    rows = pd.DataFrame(
-        {title: [getattr(e, name) for e in entries] for name, title in COLUMNS.items()}
-    )
+@st.fragment
+def draw_events(chart: Chart, entries: Sequence[Entry]) -> None:
+    cells = {title: [getattr(each, name) for each in entries] for name, title in COLUMNS.items()}
     st.dataframe(
-        rows, hide_index=True, key=key, on_select=choose, selection_mode="single-cell", alt="Events"
+        pd.DataFrame({title: column for title, column in cells.items() if any(column)}).assign(
+            Source="Open"
+        ),
+        hide_index=True,
+        column_config={"Source": st.column_config.ButtonColumn(type="tertiary", key="event")},
+        alt="The events of this period, each with a button that opens its source",
     )
-    chosen = st.session_state.pop("chosen_row", None)
-    if chosen is not None and chosen < len(entries):
-        open_source(chart, entries[chosen].name, [entries[chosen]])
+    if (click := st.session_state.get("event")) and click.row < len(entries):
+        open_source(chart, entries[click.row].name, [entries[click.row]])

@@ -50,7 +50,7 @@ class Link:
     arrow: bool = True
 
 
-def draw_graph(nodes: Sequence[Node], links: Sequence[Link], height: int = 420) -> None:
+def draw_graph(nodes: Sequence[Node], links: Sequence[Link], height: int, alt: str) -> None:
     from pyvis.network import Network  # It loads IPython, which takes a second.
 
     network = Network()
@@ -65,7 +65,7 @@ def draw_graph(nodes: Sequence[Node], links: Sequence[Link], height: int = 420) 
     drawn = _template().render(
         nodes=network.nodes, edges=network.edges, options=json.dumps(OPTIONS)
     )
-    st.iframe(drawn, height=height)
+    st.iframe(drawn, height=height, alt=alt)
 
 
 @cache

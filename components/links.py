@@ -1,6 +1,7 @@
 """Lists of the graph's edges, and of what people did about the record."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -12,7 +13,7 @@ from engine.chart.links import Link
 from engine.chart.patients import Chart
 from engine.chart.provenance import Provenance
 from engine.review.history import Review
-from engine.review.targets import Target, find_matter
+from engine.review.targets import Target, require_matter
 from store.tables import TargetKind
 
 LINKS_PER_PAGE = 12
@@ -24,8 +25,8 @@ MAY_BE_PARTIAL = (
 
 def draw_links(
     graph: Provenance, links: Sequence[tuple[Link, str]], key: str, quoted: bool = False
-) -> None:
-    """Each link comes with a remark, which may be empty."""
+) -> list[Link]:
+    """Each link comes with a remark, which may be empty. Gives those on the page that is open."""
     rows = st.container(gap=None)
     shown = links[one_page(len(links), LINKS_PER_PAGE, f"page-{key}-{len(links)}")]
     said = graph.first_quotes([link for link, _ in shown]) if quoted else {}
@@ -38,10 +39,12 @@ def draw_links(
                 div("", quotes.sentence(said[link.id])) if link.id in said else None,
             )
             detail = " · ".join(filter(None, (state, graph.day(link))))
-            if row(f"{key}-{link.id}", text, detail):
-                matter = find_matter(graph.chart, Target(TargetKind.EDGE, link.id))
-                assert matter is not None
-                open_matter(graph.chart, matter)
+            row(f"{key}-{link.id}", text, partial(_open_link, graph.chart, link), detail)
+    return [link for link, _ in shown]
+
+
+def _open_link(chart: Chart, link: Link) -> None:
+    open_matter(chart, require_matter(chart, Target(TargetKind.EDGE, link.id)))
 
 
 def draw_caveat(graph: Provenance) -> None:
@@ -64,5 +67,4 @@ def draw_reviews(
         for index, (chart, review) in enumerate(shown):
             patient = f"Patient {chart.patient_id}: " if name_patients else None
             text = join(patient, review.matter.title, div("cp-muted", review.outcome))
-            if row(f"review-{index}", text, button="Open"):
-                open_matter(chart, review.matter)
+            row(f"review-{index}", text, partial(open_matter, chart, review.matter), button="Open")

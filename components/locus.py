@@ -1,15 +1,17 @@
 """The parts of the locus of care page: similar patients, the note, and what moved the estimate."""
 
+from functools import partial
+
 import streamlit as st
 
 from components.colours import ACCENT, ALERT, INK
 from components.graph import Link, Node, draw_graph
-from components.markup import Html, div, join, show, span, table, tag
+from components.markup import Html, div, join, scrolling, show, span, table, tag
 from components.rows import row
 from components.sources import open_source
 from engine.chart.locus import Locus, MarkedNote, Similar
 
-HEADINGS = ["", "Alike", "Patient", "Decision", "Also had", "Estimate"]
+HEADINGS = ["Patient", "Alike", "Sex and age", "Decision", "Also had", "Effect here"]
 FAINT = "rgba(135,152,160,0.4)"
 HOW_THEY_COUNT = "A similar patient moves the estimate through their notes, not their decision."
 THIS_PATIENT = "This patient"
@@ -19,8 +21,9 @@ def draw_last_note(locus: Locus) -> None:
     note = locus.last_note
     if note is None:
         show(div("", "No note was on record before the decision."))
-    elif row("last-note", note.text, button="Read"):
-        open_source(locus.chart, note.sources[0].name, note.sources)
+    else:
+        opens = partial(open_source, locus.chart, note.sources[0].name, note.sources)
+        row("last-note", note.text, opens, button="Read")
 
 
 def draw_neighbourhood(locus: Locus) -> None:
@@ -35,7 +38,7 @@ def draw_neighbourhood(locus: Locus) -> None:
             Link(similar[one].name, similar[other].name, colour=FAINT, dashed=True, arrow=False)
             for one, other in locus.trail.links
         ]
-        draw_graph([*nodes, *map(_node, similar)], links, height=320)
+        draw_graph([*nodes, *map(_node, similar)], links, 320, "The similar patients in the table.")
         show(div("cp-small", "▲ Admitted. ● Not admitted. Dashes join two who are alike."))
     with listing:
         rows = [
@@ -58,7 +61,7 @@ def draw_notes(locus: Locus) -> None:
     )
     for note in locus.notes:
         heading = div("cp-heading", f"{note.entry.name}, {note.entry.when}")
-        show(heading, div("cp-note", _marked(note)))
+        show(heading, scrolling("cp-note", _marked(note)))
 
 
 def draw_shares(locus: Locus) -> None:
@@ -70,7 +73,7 @@ def draw_shares(locus: Locus) -> None:
             div(
                 "cp-scale",
                 div(
-                    "cp-fill cp-high" if share.raises else "cp-fill",
+                    "cp-fill cp-high" if share.raises else "cp-fill cp-low",
                     style=f"width:{share.part:.0%}",
                 ),
             ),
@@ -87,8 +90,8 @@ def draw_reasoning(locus: Locus) -> None:
     with st.container(gap=None):
         for index, (step, quoted) in enumerate(steps):
             text = join(step.text, span("cp-muted", f" {quoted}"))
-            if row(f"step-{index}", text, sign="▲" if step.weight > 0 else "▼"):
-                open_source(locus.chart, step.text, step.sources)
+            opens = partial(open_source, locus.chart, step.text, step.sources)
+            row(f"step-{index}", text, opens, sign="▲" if step.weight > 0 else "▼")
 
 
 def _node(similar: Similar) -> Node:

@@ -32,6 +32,11 @@ def span(classes: str, *children: str | None, **attributes: str) -> Html:
     return tag("span", classes, *children, **attributes)
 
 
+def scrolling(classes: str, *children: str | None) -> Html:
+    """A box that may scroll, which a keyboard has to be able to reach."""
+    return div(classes, *children, tabindex="0")
+
+
 def plain(text: str) -> str:
     """The words of some markup, for a tooltip."""
     return unescape(re.sub(r"<[^>]*>", " ", text)).strip() if isinstance(text, Html) else text

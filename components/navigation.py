@@ -1,11 +1,11 @@
 """The pages, and links that carry the patient from one to the next."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from components.markup import div, show
 from engine.review.people import Person, Right
@@ -21,9 +21,13 @@ class Place:
     explains: str | None = None  # A method. The cards of its tasks link here.
     needs: Right = Right.READ  # To be offered. The page asks the engine again.
 
-    @property
-    def page(self) -> StreamlitPage:
+    def page(self) -> st.Page:
         return st.Page(FOLDER / f"{self.name}.py", title=self.title, default=self is WORKLIST)
+
+    @cached_property
+    def target(self) -> st.Page:
+        """For links, which sessions can share. A page that is to run must be a new one."""
+        return self.page()
 
 
 WORKLIST = Place("worklist", "Worklist")
@@ -49,8 +53,8 @@ PLACES = (
 )
 
 
-def pages() -> list[StreamlitPage]:
-    return [place.page for place in PLACES]
+def pages() -> list[st.Page]:
+    return [place.page() for place in PLACES]
 
 
 def link(
@@ -59,7 +63,7 @@ def link(
     label: str | None = None,
     width: Literal["stretch", "content"] = "stretch",
 ) -> None:
-    st.page_link(place.page, label=label or place.title, query_params=address, width=width)
+    st.page_link(place.target, label=label or place.title, query_params=address, width=width)
 
 
 def draw_menu(person: Person, address: dict[str, str]) -> None:
@@ -81,7 +85,7 @@ def link_to_detail(method: str, task: str, case: str) -> None:
     address = address_of_case(task, case)
     for place in PLACES:
         if place.explains == method:
-            st.page_link(place.page, label=f"{place.title} \u2192", query_params=address)
+            st.page_link(place.target, label=f"{place.title} \u2192", query_params=address)
 
 
 def address_of_case(task: str, case: str) -> dict[str, str]:

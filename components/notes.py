@@ -1,5 +1,7 @@
 """The timeline's views of the notes: a day, what changed, and the notes themselves."""
 
+from functools import partial
+
 import streamlit as st
 
 from components import quotes
@@ -76,5 +78,5 @@ def draw_notes(graph: Provenance) -> None:
             marks = quote.marks or graph.marks_in(quote.note_id)
             more = " …" if not words and quote.sentence.end < len(quote.text) else None
             text = join(tag("strong", "", quote.entry.name), div("", quotes.sentence(quote), more))
-            if row(f"note-{quote.note_id}", text, quote.entry.when, button="Read"):
-                open_source(chart, quote.entry.name, [quote.entry], marks)
+            opens = partial(open_source, chart, quote.entry.name, [quote.entry], marks)
+            row(f"note-{quote.note_id}", text, opens, quote.entry.when, button="Read")

@@ -53,5 +53,5 @@ def draw_provenance(links: Sequence[Link], height: int) -> None:
                 arrow=label not in ("withheld", "overlap"),
             )
         )
-    draw_graph(list(nodes.values()), list(dict.fromkeys(lines)), height)
+    draw_graph(list(nodes.values()), list(dict.fromkeys(lines)), height, "The listed claims.")
     show(div("cp-small", LEGEND))

@@ -1,5 +1,7 @@
 """The review queue's list, and the one item that is open."""
 
+from functools import partial
+
 import streamlit as st
 
 from components import navigation
@@ -14,11 +16,15 @@ ITEMS_PER_PAGE = 8
 OVERTAKEN = (
     "Another reviewer, or a run, has dealt with this meanwhile. Nothing of yours was written."
 )
-ARROW = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
 
 
 def forget_item() -> None:
     st.session_state.pop("item", None)
+
+
+def _turn_to(item: Item) -> None:
+    st.session_state["item"] = item.chart.subject, item.matter.target
+    st.rerun()
 
 
 def choose_item(queue: Queue, pile: Pile) -> Item | None:
@@ -32,13 +38,11 @@ def choose_item(queue: Queue, pile: Pile) -> Item | None:
     with rows:
         for item in items:
             parts = (
-                div("cp-muted", f"Patient {item.chart.patient_id}"),
+                div("cp-muted cp-one-line", f"Patient {item.chart.patient_id}"),
                 div("cp-two-lines", item.matter.title),
             )
             text = div("cp-chosen" if item == chosen else "", *parts)
-            if row(f"item-{item.reference}", text, button=ARROW):
-                st.session_state["item"] = item.chart.subject, item.matter.target
-                st.rerun()
+            row(f"item-{item.reference}", text, partial(_turn_to, item), button="Open")
     if chosen:
         st.session_state["item"] = chosen.chart.subject, chosen.matter.target
     return chosen

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
-from components.markup import Html, div, join, span, tag
+from components.markup import Html, div, join, scrolling, span, tag
 from engine.chart.notes import Quote
 from engine.text.spans import Span
 
@@ -39,7 +39,7 @@ def in_context(quote: Quote) -> Html:
     return div(
         "",
         div("cp-heading", f"{quote.entry.name}, {quote.entry.when}"),
-        div(
+        scrolling(
             "cp-note",
             span("cp-around", "…" * (start > 0), highlighted(text, quote.marks, before)),
             tag("strong", "", highlighted(text, quote.marks, quote.sentence)),

@@ -6,7 +6,7 @@ import streamlit as st
 
 from components import answers
 from components.identity import current_person
-from components.markup import Html, div, join, show, table
+from components.markup import Html, div, join, scrolling, show, table
 from components.rows import ask_day
 from engine.chart.patients import Chart
 from engine.chart.provenance import provenance
@@ -145,5 +145,5 @@ def _reach(heading: str, affected: list[Affected]) -> Html:
     ]
     return join(
         div("cp-heading", heading),
-        div("cp-scroll", table(["Question", "Case", "It said", "Now", "Seen by"], rows)),
+        scrolling("cp-scroll", table(["Question", "Case", "It said", "Now", "Seen by"], rows)),
     )

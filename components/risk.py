@@ -5,8 +5,9 @@ from itertools import groupby
 
 import streamlit as st
 
-from components.cards import can_open, draw_claims, marked, open_claim
-from components.markup import Html, div, show, span, table, tag, with_commands
+from components.cards import draw_claims, marked, opener
+from components.markup import Html, div, scrolling, show, span, table, tag, with_commands
+from components.rows import opening_row, signed
 from engine.chart.risk import Account, Bar, Fact
 from engine.chart.wording import counted, in_sentence
 from engine.review.history import disputed_targets
@@ -28,16 +29,11 @@ def draw_waterfall(account: Account) -> None:
         columns = span("", "What moved it (SHAP)"), span(""), span("cp-running", "In 100")
         show(div("cp-step cp-heading cp-unlinked", *columns))
         for index, bar in enumerate(account.waterfall()):
-            claim = bar.claim
-            with st.container(
-                key=f"claim-bar-{index}", horizontal=True, vertical_alignment="center", wrap=False
-            ):
-                show(_step(bar, marked(claim, disputed)))
-                if can_open(claim) and st.button("Source", key=f"bar-{index}", type="tertiary"):
-                    open_claim(account.chart, claim)
+            opens = opener(account.chart, bar.claim)
+            opening_row(f"bar-{index}", _step(bar, marked(bar.claim, disputed), bool(opens)), opens)
     missing = ", ".join(in_sentence(name) for name in account.card.missing)
     show(
-        div("", span("cp-heading", "Not measured "), missing) if missing else None,
+        div("", span("cp-heading", "Not measured: "), missing) if missing else None,
         div("cp-small", f"{account.scorer} A bar is an association, and not a cause."),
     )
 
@@ -66,7 +62,10 @@ def draw_reasoning(account: Account) -> None:
             reasoning.withheld
         )
         caveat = f"The model's own words, which no one has checked.{withheld}"
-        show(div("cp-note", reasoning.text) if reasoning.text else None, div("cp-small", caveat))
+        show(
+            scrolling("cp-note", reasoning.text) if reasoning.text else None,
+            div("cp-small", caveat),
+        )
     draw_claims(account.chart, "For", "▲", [c for c in reasons if c.weight > 0], "reason-for")
     draw_claims(account.chart, "Against", "▼", [c for c in reasons if c.weight < 0], "reason-not")
 
@@ -107,18 +106,18 @@ def _facts(facts: Sequence[Fact], label: str) -> list[Html]:
     ]
 
 
-def _step(bar: Bar, text: Html) -> Html:
+def _step(bar: Bar, text: Html, can_open: bool) -> Html:
     claim, raises = bar.claim, bar.claim.weight > 0
     shape = "cp-level" if bar.is_total else "cp-up" if raises else "cp-down"
     place = f"left:{min(bar.start, bar.end):.1%};width:{abs(bar.end - bar.start):.1%}"
     words = span(
         "cp-claim",
-        span("cp-sign", "" if bar.is_total else "▲" if raises else "▼"),
+        signed("" if bar.is_total else "▲" if raises else "▼"),
         tag("strong" if bar.is_total else "span", "cp-claim-text", text),
         span("cp-non-answer" if bar.is_unmeasured else "cp-muted", claim.detail),
     )
     return div(
-        "cp-step" if can_open(claim) else "cp-step cp-unlinked",
+        "cp-step" if can_open else "cp-step cp-unlinked",
         words,
         div("cp-track", div(f"{shape}{' cp-gap' * bar.is_unmeasured}", style=place)),
         tag("strong" if bar.is_total else "span", "cp-running", bar.running),

@@ -1,24 +1,57 @@
 """Small controls that several pages share: a row that opens something, a pager, a day."""
 
+from collections.abc import Callable
 from datetime import date
+from typing import Literal
 
 import streamlit as st
 
-from components.markup import div, plain, show, span
+from components.markup import Html, div, plain, show, span
+
+_SIGN_STYLES = {"▲": "cp-sign cp-raising", "▼": "cp-sign cp-lowering"}
 
 
 def row(
-    key: str, text: str, detail: str = "", sign: str = "", button: str | None = "Source"
-) -> bool:
-    """Whether it was clicked."""
-    with st.container(key=f"claim-{key}", horizontal=True, vertical_alignment="center", wrap=False):
-        parts = (
-            span("cp-sign", sign) if sign else None,
-            span("cp-claim-text", text, title=plain(text)),
-            span("cp-muted", detail),
-        )
-        show(div("cp-claim", *parts))
-        return button is not None and st.button(button, key=f"source-{key}", type="tertiary")
+    key: str,
+    text: str,
+    opens: Callable[[], object] | None,
+    detail: str = "",
+    sign: str = "",
+    button: str = "Source",
+    width: Literal["stretch", "content"] = "stretch",
+) -> None:
+    parts = (
+        signed(sign) if sign else None,
+        span("cp-claim-text", text, title=plain(text)),
+        span("cp-muted", detail),
+    )
+    opening_row(key, div("cp-claim", *parts), opens, button, width)
+
+
+def opening_row(
+    key: str,
+    content: Html,
+    opens: Callable[[], object] | None,
+    button: str = "Source",
+    width: Literal["stretch", "content"] = "stretch",
+) -> None:
+    """A click runs only this row again, and so opens what was on screen, without a wait."""
+
+    @st.fragment
+    def draw_button() -> None:
+        if st.button(button, key=f"source-{key}", type="tertiary") and opens:
+            opens()
+
+    with st.container(
+        key=f"claim-{key}", horizontal=True, vertical_alignment="center", wrap=False, width=width
+    ):
+        show(content)
+        if opens:
+            draw_button()
+
+
+def signed(sign: str) -> Html:
+    return span(_SIGN_STYLES.get(sign, "cp-sign"), sign)
 
 
 def one_page(count: int, size: int, key: str) -> slice:

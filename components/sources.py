@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import streamlit as st
 
 from components import quotes
-from components.identity import log_once
-from components.markup import div, join, show, span, table, tag
+from components.identity import current_person, log_once
+from components.markup import div, join, scrolling, show, span, table, tag
 from components.reviewing import draw_actions
 from engine.chart.events import Entry, note_text
 from engine.chart.patients import Chart
@@ -25,6 +25,7 @@ def open_source(
     chart: Chart, title: str, entries: Sequence[Entry], marks: Sequence[Span] = ()
 ) -> None:
     """Rows as the extract gave them, and the text of those that are notes."""
+    current_person()  # A dialog runs without its page, and so without the page's check.
     log_once(
         chart.view, Use.VIEW, "a source", ", ".join(e.origin for e in entries[:1]), [chart.subject]
     )
@@ -32,7 +33,7 @@ def open_source(
     for entry in entries:
         if text := note_text(chart, entry):
             show(
-                div(
+                scrolling(
                     "cp-note",
                     quotes.highlighted(text, [Span(*entry.span)] if entry.span else marks),
                 )
@@ -49,6 +50,7 @@ def open_source(
 
 @st.dialog("Source", width="large")
 def open_matter(chart: Chart, matter: Matter) -> None:
+    current_person()
     draw_matter(chart, matter)
 
 
@@ -68,18 +70,20 @@ def draw_matter(chart: Chart, matter: Matter, in_queue: bool = False) -> None:
     )
     for entry in matter.entries:
         if text := note_text(chart, entry):
-            show(div("cp-note", text))
+            show(scrolling("cp-note", text))
     if matter.target.kind is TargetKind.EDGE:
-        show(div("cp-small", provenance(chart).diagnostics(matter.target.id)))
+        figures = provenance(chart).diagnostics(matter.target.id)
+        show(tag("details", "cp-small", tag("summary", "", "How it was found"), figures))
     draw_actions(chart, matter, in_queue)
 
 
 def _rows(entries: Sequence[Entry]) -> str:
-    return div("cp-scroll", table(HEADINGS, [_cells(entry) for entry in entries]))
+    return scrolling("cp-scroll", table(HEADINGS, [_cells(entry) for entry in entries]))
 
 
 def _cells(entry: Entry) -> list[str]:
-    what = join(entry.name, span("cp-muted", f" {entry.code}"))
+    code = "" if entry.code in entry.name else entry.code
+    what = join(entry.name, span("cp-muted", f" {code}"))
     available = "" if entry.available == entry.when else entry.available
     origin = div("cp-muted", entry.origin)
     return [entry.when, what, entry.result, entry.usual_range, entry.remark, available, origin]

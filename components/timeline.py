@@ -20,7 +20,8 @@ BARS: dict[str, tuple[str, int]] = {
     Setting.EMERGENCY: (ACCENT, 11),
     Setting.INTENSIVE_CARE: (ALERT, 7),
 }
-LANE_PIXELS, TREND_PIXELS, GAP_PIXELS, MARGIN_PIXELS = 27, 72, 26, 135
+LANE_PIXELS, TREND_PIXELS, GAP_PIXELS, MARGIN_PIXELS = 23, 58, 26, 75
+LABEL_PIXELS = 15
 DAY_FORMAT, DAY_MILLISECONDS = "%-d %b %Y", 86_400_000
 Part = dict[str, Any]
 
@@ -31,9 +32,10 @@ def draw_timeline(timeline: Timeline, trends: Sequence[Trend], key: str) -> list
     lanes = [STAYS] * (not timeline.visits.is_empty()) + [n for n in LANES.values() if n in present]
     lanes_height = max(len(lanes), 2) * LANE_PIXELS
     height = lanes_height + len(trends) * (TREND_PIXELS + GAP_PIXELS)
+    above = LABEL_PIXELS * max(timeline.moments.height, 1)
     layout: Part = {
-        "height": height + MARGIN_PIXELS,
-        "margin": {"l": 110, "r": 20, "t": 45, "b": 10},
+        "height": above + height + MARGIN_PIXELS,
+        "margin": {"l": 110, "r": 20, "t": above, "b": 10},
         "legend": {"orientation": "h", "y": 0, "yref": "container", "x": 0, "itemclick": False},
         "hovermode": "closest",
         "xaxis": {
@@ -153,6 +155,8 @@ def _trend(trend: Trend, number: int, layout: Part, domain: list[float]) -> Part
         layout["shapes"].append(
             band | {"type": "rect", "fillcolor": BAND, "line": {"width": 0}, "layer": "below"}
         )
+    if trend.points.height < trend.count:
+        title += f" · the highs and lows of {trend.count:,} values"
     place = {
         "x": 0,
         "y": domain[1],
@@ -194,7 +198,7 @@ def _moments(moments: pl.DataFrame, layout: Part) -> None:
                 "xanchor": "right",
                 "yanchor": "bottom",
                 "xshift": 6,
-                "yshift": 14 * (step % 3) - 3,
+                "yshift": LABEL_PIXELS * step - 3,
                 "showarrow": False,
             }
         )

@@ -1,28 +1,26 @@
 """The parts of the evidence trail and the critiques, and the brief's card of new diagnoses."""
 
-from collections import defaultdict
-
 import streamlit as st
 
 from components import answers, navigation
 from components.cards import draw_claims, open_card
-from components.markup import div, show, span, table, tag, with_commands
-from engine.chart.answers import Answer, State
-from engine.chart.brief import Card, Question
+from components.markup import div, show, span, table, tag
+from engine.chart.answers import State
+from engine.chart.brief import ROUTING, Card, Question
 from engine.chart.patients import Chart
 from engine.chart.trail import Account, Objection, diagnosis_question, is_withdrawn
-from engine.chart.wording import as_sentence, counted, in_sentence
+from engine.chart.wording import as_sentence, counted, gist, in_sentence
 from engine.routing.trail import Step, Trail
 
-METHOD = "routing"
+METHOD = ROUTING
 ALREADY = "May be there already, though never coded"
 UNREVIEWED = (
     "A language model wrote this guidance, and no clinician has reviewed it. The points and "
     "periods are Chartproof's own, not the guidelines'."
 )
 TWO_NUMBERS = (
-    "The estimate comes from a readout fitted to past patients here. The strongest items were "
-    "taken out in turn: one that moves the estimate drives the score, and the rest are context."
+    "The estimate was learnt from past patients here. An item drives the score if the estimate "
+    "moves without it; the rest are context."
 )
 
 
@@ -61,10 +59,10 @@ def draw_round(account: Account, number: int) -> None:
         if number:
             draw_claims(chart, "What changed", "•", account.changes(number), f"changes-{number}")
         elif not is_withdrawn(step):
-            show(span("cp-heading", "Assessment "), account.rationale(step))
+            show(span("cp-heading", "Assessment: "), account.rationale(step))
         titles = dict.fromkeys(each.title.lower() for each in account.objections(number))
         verdict = f"{counted(len(step.critiques), 'objection')}: {', '.join(titles)}."
-        show(span("cp-heading", "Review "), verdict if titles else "No objection.")
+        show(span("cp-heading", "Review: "), verdict if titles else "No objection.")
 
 
 def draw_guidance(account: Account) -> None:
@@ -111,52 +109,36 @@ def draw_new_diagnoses(chart: Chart, questions: list[Question]) -> None:
     """One card for all the diseases, or they would push the rest of the brief off the screen."""
     cards = [(each, open_card(chart, each.task, each.cases[0])) for each in questions]
     cards.sort(key=lambda pair: _urgency(pair[1]), reverse=True)
-    left_out: dict[str, list[str]] = defaultdict(list)
     with st.container(border=True, gap=None):
         labels = dict.fromkeys(in_sentence(each.cases[0].label) for each in questions)
         heading = diagnosis_question([each.task for each in questions])
         show(tag("h2", "cp-question", heading, span("cp-muted", " ", "; ".join(labels))))
         for question, card in cards:
-            if card.answer.state is State.NOT_APPLICABLE:
-                left_out[card.answer.reason].append(in_sentence(_name(question)))
-            else:
-                _disease(chart, question, card)
-        for reason, titles in left_out.items():
-            answer = answers.headline(Answer(State.NOT_APPLICABLE))
-            show(answer, span("cp-muted", f" {reason}: {', '.join(titles)}."))
+            _disease(chart, question, card)
 
 
 def _disease(chart: Chart, question: Question, card: Card) -> None:
-    task, answer = question.task, card.answer
-    step = _final_step(card)
+    task, answer, step = question.task, card.answer, _final_step(card)
+    note = gist(answer.reason)
+    if answer.state is State.ESTIMATED:
+        note = card.model.usual_words + " Rough." * bool(card.model.caution)
+        note += " A past case." * (not card.is_open)
+    said = div(
+        "cp-disease",
+        tag("strong", "", _name(question), title=task.question),
+        span("", answers.headline(answer), answers.flag(answer)),
+        span("cp-small cp-two-lines", note, title=answer.reason or card.model.caution),
+    )
+    shown = [("for", "▲", card.raises), ("against", "▼", card.lowers)]
+    shown = [each for each in shown if each[2]] or [("context", "•", card.context)]
     with st.container(key=f"disease-{task.name}"):
-        widths = [5.4, 4.8, 4.8] if card.lowers else [6.4, 8.5, 0.1]
-        columns = st.columns([3.4, *widths, 1.1], gap="xsmall", vertical_alignment="center")
-    name, verdict, supporting, opposing, link = columns
-    with name:
-        show(tag("strong", "", _name(question), title=task.question))
+        widths = [17, *[18 / len(shown)] * len(shown), 2.4]
+        verdict, *sides, link = st.columns(widths, gap="xsmall", vertical_alignment="center")
     with verdict:
-        note = answer.reason
-        if answer.state is State.ESTIMATED:
-            past = "" if card.is_open else "A past case."
-            note = " ".join(
-                filter(None, ("Rough." * bool(card.model.caution), card.model.usual_words, past))
-            )
-        said = (
-            answers.headline(answer),
-            answers.flag(answer),
-            span("cp-small", " ", with_commands(note)),
-        )
-        show(
-            div("cp-one-line", *said, title=note),
-            div("cp-caution", ALREADY) if step and step.already else None,
-        )
-    with supporting:
-        draw_claims(chart, "", "▲", card.raises[:1], f"{task.name}-for")
-        if not card.raises and not card.lowers:
-            draw_claims(chart, "", "•", card.context[:1], f"{task.name}-context")
-    with opposing:
-        draw_claims(chart, "", "▼", card.lowers[:1], f"{task.name}-against")
+        show(said, div("cp-caution", ALREADY) if step and step.already else None)
+    for side, (way, sign, claims) in zip(sides, shown, strict=True):
+        with side:
+            draw_claims(chart, "", sign, claims[:1], f"{task.name}-{way}")
     with link:
         if card.trail:
             address = navigation.address_of_case(task.name, question.cases[0].id)

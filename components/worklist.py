@@ -5,6 +5,7 @@ import streamlit as st
 from components import answers, navigation
 from components.markup import div, show, span, tag
 from components.red_flags import SIGN
+from engine.chart.wording import gist
 from engine.chart.worklist import Line
 from store.results import Order, Show
 
@@ -40,7 +41,7 @@ def draw_lines(lines: list[Line], usual: float | None, name_sources: bool) -> No
 
 def _cells(line: Line, usual: float | None, name_source: bool) -> str:
     about = f"{line.description} · {line.source}" if name_source else line.description
-    reason = line.answer.reason.split(": ")[0].split(". ")[0]
+    reason = gist(line.answer.reason)
     outcome = (
         "Still open"
         if line.is_open
@@ -51,7 +52,7 @@ def _cells(line: Line, usual: float | None, name_source: bool) -> str:
     return div(
         "cp-line",
         span(
-            "",
+            "cp-patient",
             tag("strong", "", line.patient_id, title=line.patient_id),
             span("cp-muted", f" {about}"),
         ),
@@ -62,7 +63,7 @@ def _cells(line: Line, usual: float | None, name_source: bool) -> str:
             else None
         )
         or answers.scale(line.answer, usual)
-        or span("cp-muted", reason, title=line.answer.reason),
+        or span("cp-muted cp-two-lines", reason, title=line.answer.reason),
         span("", line.moment),
         span("" if line.is_open else "cp-muted", outcome),
         span("", span("cp-change", line.change) if line.change else None),

@@ -32,8 +32,8 @@ lines = search_log(current_person(), view, query)
 if not lines:
     notice("Nothing matches", "Clear a filter. A patient id has to be given whole.")
     st.stop()
-more = f" A search covers the latest {MOST_LISTED} matches, so narrow it to see earlier ones."
-show(span("cp-muted", f"{len(lines):,} listed.{more}"))
+more = " Narrow the search to see earlier ones." if len(lines) == MOST_LISTED else ""
+show(span("cp-muted", f"The latest {len(lines):,} that match.{more}"))
 st.dataframe(
     pd.DataFrame(
         [

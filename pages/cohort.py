@@ -3,6 +3,7 @@
 import streamlit as st
 
 from components import cohort
+from components.choosing import choose
 from components.markup import div, show, stop
 from components.risk import draw_shares, heading
 from components.shell import open_page
@@ -15,7 +16,8 @@ view = open_page("What drives these risks across our patients?")
 tasks = {name: task for name, task in questions(view).items() if task.method == METHOD}
 if not tasks:
     stop("No question uses this method", "A file in the workspace's `tasks` folder adds one.")
-name = st.columns(2)[0].selectbox("Question", list(tasks), format_func=lambda n: tasks[n].title)
+with st.columns(3)[0]:
+    name = choose("Question", "task", list(tasks), lambda name: (name, tasks[name].title))
 
 drawn = risk.overview(view, tasks[name])
 if drawn is None:
@@ -26,7 +28,8 @@ if drawn is None:
 
 findings, scores = st.columns(2, gap="large")
 with findings:
-    heading("What moves the estimates", f"A dot for each of {len(drawn.map)} past cases.")
+    dots = min(len(drawn.map), cohort.SWARM_CASES)
+    heading("What moves the estimates", f"A mark for each of {dots} past cases.")
     cohort.draw_beeswarm(drawn)
     draw_shares(drawn.shares)
 with scores:

@@ -3,13 +3,11 @@
 import streamlit as st
 
 from components.links import draw_caveat, draw_links
-from components.markup import div, show, stop
+from components.markup import stop
 from components.provenance import draw_provenance
 from components.shell import open_patient_page
 from engine.chart.notes import Notebook
 from engine.chart.provenance import Shelf, provenance
-
-MOST_DRAWN = 20
 
 chart = open_patient_page("Which claims stand, and on what?")
 graph = provenance(chart)
@@ -37,9 +35,7 @@ if not links:
     stop("There are none", "Choose another kind of claim above.")
 
 picture, listing = st.columns(2)
-with picture, st.container(border=True, gap=None):
-    draw_provenance(links[:MOST_DRAWN], height=500)
-    if len(links) > MOST_DRAWN:
-        show(div("cp-small", f"The latest {MOST_DRAWN} of {len(links):,} are drawn."))
 with listing:
-    draw_links(graph, [(link, "") for link in links], f"links-{shelf}")
+    listed = draw_links(graph, [(link, link.kind) for link in links], f"links-{shelf}")
+with picture, st.container(border=True, gap=None):
+    draw_provenance(listed, height=480)

@@ -19,10 +19,10 @@ EMPTY = {
 view = open_page("What awaits review?", Right.REVIEW)
 queue = Queue.of(current_person(), view)
 
+st.session_state.setdefault("pile", next(filter(queue.size, Pile), Pile.DISPUTES))
 chosen = st.segmented_control(
     "Queue",
     list(Pile),
-    default=Pile.DISPUTES,
     format_func=lambda each: f"{each} ({queue.size(each):,})",
     required=True,
     label_visibility="collapsed",
@@ -31,7 +31,7 @@ chosen = st.segmented_control(
 )
 pile = Pile(str(chosen))
 
-listing, detail = st.columns([1, 3], gap="medium")
+listing, detail = st.columns([3, 7], gap="medium")
 with listing:
     item = choose_item(queue, pile)
 if item is None:

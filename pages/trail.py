@@ -29,7 +29,7 @@ with evidence:
         "Critiques →",
     )
 
-draw_claims(chart, "The router's summary of the record", "•", account.summary(), "summary")
+draw_claims(chart, "The record, in summary", "•", account.summary(), "summary")
 for number in range(len(account.trail.rounds)):
     trail.draw_round(account, number)
 trail.draw_guidance(account)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from components.answers import CLOSE_CALLS
 from components.identity import log_once
 from components.markup import notice, show, span, tag
 from components.shell import open_page
@@ -41,7 +42,7 @@ model = worklist.model_note(view, task)
 show(
     tag("strong", "", f"{task.question} "),
     span("cp-muted", worklist.summary(counts), f" {model.usual_words} " if model else None),
-    span("cp-caution", model.caution) if model else None,
+    span("cp-caution cp-unbroken", model.caution) if model else None,
 )
 if model is None:
     notice(
@@ -51,7 +52,8 @@ if model is None:
 query = WorklistQuery(task.name, search, shown, order)
 if counts[shown]:
     rows = st.container()
-    page = st.pagination(query.pages_for(counts[shown]), key=f"page-{query}")
+    pages = query.pages_for(counts[shown])
+    page = st.pagination(pages, key=f"page-{query}") if pages > 1 else 1
     with rows:
         lines = worklist.lines(view, task, replace(query, page=page - 1))
         log_once(
@@ -61,6 +63,8 @@ if counts[shown]:
             WORKLIST,
             [line.subject for line in lines if line.answer.state is not State.STALE],
         )
+        if worklist.flags_cross(lines):
+            show(span("cp-small", CLOSE_CALLS))
         draw_lines(lines, model.usual if model else None, name_sources=len(view.sources) > 1)
 else:
     notice("No patient matches", "Clear the search, or show everyone.")

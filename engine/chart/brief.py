@@ -17,7 +17,9 @@ from engine.precompute.plan import WITHDRAWN, stale_cases, stale_subjects
 from engine.records.tasks import Task
 from engine.records.terminology import Terminology
 from store import results
-from store.tables import Clock
+from store.tables import Clock, Status
+
+ROUTING = "routing"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Question:
     cases: list[Case]  # The current one first.
     answer_without_case: Answer
     has_red_flags: bool = False
+    applies: bool = False  # To any of the cases. If not, `answer_without_case` says all.
+    urgency: tuple[bool, bool, bool, float] = (False, False, False, 0)  # Of the current case.
 
 
 @dataclass(frozen=True)
@@ -67,9 +71,15 @@ def _question(chart: Chart, task: Task) -> Question:
         if reason != WITHDRAWN
     ]
     cases.sort(key=lambda case: case.id != standing.case_id)
-    staleness = None if cases else stale_subjects(view, task, [subject]).get(subject)
+    has_red_flags = standing.red_flags is not None
+    # Of a disease's cases, the brief shows the current one alone.
+    statuses = {standing.status} if task.method == ROUTING else set(rows["status"])
+    applies = bool(cases) and (has_red_flags or statuses != {Status.NOT_APPLICABLE})
+    staleness = None if applies else stale_subjects(view, task, [subject]).get(subject)
     answer = Answer.of(standing.status, standing.reason, None, None, staleness)
-    return Question(task, cases, answer, standing.red_flags is not None)
+    is_assessed = standing.status is not Status.NOT_APPLICABLE
+    urgency = bool(cases), is_assessed, bool(standing.flagged), standing.probability or 0
+    return Question(task, cases, answer, has_red_flags, applies, urgency)
 
 
 def case_label(chart: Chart, case_id: str, moment: datetime | None) -> str:
@@ -99,7 +109,7 @@ def card(chart: Chart, task: Task, case: Case) -> Card:
     red_flags = red_flag_claims(chart, explanation.red_flags)
     if answer.state is State.STALE:  # A newer note must not make a warning vanish.
         return Card(answer, ModelNote.of(model), is_open, red_flags)
-    found = claims(chart, explanation.evidence)
+    found, missing = claims(chart, explanation.evidence), explanation.missing
     return Card(
         answer,
         ModelNote.of(model),
@@ -108,7 +118,7 @@ def card(chart: Chart, task: Task, case: Case) -> Card:
         raises=[claim for claim in found if claim.weight > 0],
         lowers=[claim for claim in found if claim.weight < 0],
         context=[claim for claim in found if claim.weight == 0],
-        missing=list(Terminology.of(view).names(explanation.missing).values()),
+        missing=[*Terminology.of(view).names(missing).values()] if missing else [],
         has_evidence=True,
         trail=None if hides_something(chart) else explanation.trail,
     )

@@ -22,11 +22,12 @@ class Claim:
 
 
 def claims(chart: Chart, evidence: Sequence[Evidence]) -> list[Claim]:
-    terminology = Terminology.of(chart.view)
+    if not evidence:
+        return []
     features = [Feature.parse(item.feature) if item.feature else None for item in evidence]
-    names = terminology.names([feature.concept for feature in features if feature])
     entries = events.cited(chart, [citation for item in evidence for citation in item.cites])
     concepts = {feature.concept for feature in features if feature}
+    names = Terminology.of(chart.view).names(concepts) if concepts else {}
     hidden = chart.view.sensitive_codes(concepts) if chart.view.restricted else set()
     found = []
     for item, feature in zip(evidence, features, strict=True):
@@ -60,7 +61,7 @@ def red_flag_claims(chart: Chart, flags: Sequence[Evidence]) -> list[Claim]:
     unnamed = [flag.model_copy(update={"label": ""}) for flag in flags]
     return [
         replace(claim, text=f"{flag.label}: {claim.text}")
-        for flag, claim in zip(flags, claims(chart, unnamed) if flags else [], strict=True)
+        for flag, claim in zip(flags, claims(chart, unnamed), strict=True)
     ]
 
 
@@ -84,10 +85,16 @@ def in_words(chart: Chart, entry: Entry) -> str:
 
 def _sentence(feature: Feature, value: float | None, name: str, sources: list[Entry]) -> str:
     definition = feature.definition
+    if sources and name.startswith(events.UNNAMED):
+        name = sources[0].name
     words = {"name": name, "lower": wording.in_sentence(name), "key": feature.key}
     if value is None:
         return (definition.says_absent or "").format(**words)
-    amount = f"{wording.number(value, 3)} {sources[0].unit if sources else ''}".strip()
+    if feature.family == "age" and sources and sources[0].is_inexact:
+        return f"Age {sources[0].result}"
+    unit = sources[0].unit if sources else ""
+    amount = wording.amount(wording.number(value, 3), unit)
+    step = wording.amount(wording.number(abs(value), 3), "points" if unit == "%" else unit)
     sentence = definition.says.format(
         **words,
         text=feature.key.partition(TEXT_MARK)[2],
@@ -95,9 +102,7 @@ def _sentence(feature: Feature, value: float | None, name: str, sources: list[En
         amount=sources[0].result.partition(" (recorded")[0]
         if definition.single and sources
         else amount,
-        change=f"{'rose' if value > 0 else 'fell'} by {amount.lstrip('-')}"
-        if value
-        else "did not change",
+        change=f"{'rose' if value > 0 else 'fell'} by {step}" if value else "did not change",
         times=wording.times(value),
         s="" if value == 1 else "s",
     ).removesuffix(": ")

@@ -71,12 +71,18 @@ class Link:
             case Disagreement(kind=kind):
                 words = f"Notes disagree on {_DISAGREEMENTS[kind].format(first)}"
             case Rivalry():
-                words = f"Models disagree on the order of {first} and {second}"
+                words = f"Models disagree on which came first: {first} or {second}"
             case Judgement(reason=None):
                 words = f"{first} {_ORDERS[self.claim.type]} {second}"
             case Judgement():
-                words = f"Order of {first} and {second} withheld"
+                words = f"Not settled which came first: {first} or {second}"
         return wording.as_sentence(words)
+
+    @property
+    def kind(self) -> str:
+        """Of a fact, whose statement is a bare name. Empty where there is more to say."""
+        is_plain = isinstance(self.claim.content, Fact) and not self.reason
+        return self.claim.mentions[0].concept.kind.value if is_plain else ""
 
     @property
     def reason(self) -> str:

@@ -18,7 +18,7 @@ from engine.text.spans import Span
 from engine.timeline.graph.mentions import Mention
 from store.view import MARKS
 
-OPENING = 170  # Characters.
+OPENING = 140  # Characters.
 PURGED = "This note was purged, and its text is gone."
 
 
@@ -119,10 +119,10 @@ class Notebook:
 
 def _opening(text: str) -> Span:
     """It ends between words, since half of a number would read as another number."""
-    if len(text) <= OPENING:
-        return Span(0, len(text))
-    whole_words = text[: OPENING + 1].rsplit(maxsplit=1)
-    return Span(0, len(whole_words[0]) if whole_words else 0)
+    start = len(text) - len(text.lstrip())
+    if len(text) - start <= OPENING:
+        return Span(start, len(text))
+    return Span(start, start + len(text[start : start + OPENING + 1].rsplit(maxsplit=1)[0]))
 
 
 def _spans_of_marks(marked: str, text: str) -> tuple[Span, ...]:

@@ -1,7 +1,8 @@
 """Who a patient is, and how far the data about them reach."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import time
+from functools import lru_cache
 
 from engine.chart import wording
 from store.errors import BadInput
@@ -38,6 +39,13 @@ class Chart:
         return self.source.clock
 
 
+@lru_cache(maxsize=32)
+def before_reviews(view: View) -> View:
+    """Reviews come all day and change no event or standing, so caches of those are kept by this."""
+    seal = view.last_seal(*(kind for kind in BatchKind if kind is not BatchKind.REVIEW))
+    return replace(view, seq=seal.seq if seal else 0, supposed=None)
+
+
 def find_charts(view: View, patient_id: str, source: str | None = None) -> list[Chart]:
     """Without a source, an id may belong to one patient in each."""
     found = view.find_patients(patient_id)
@@ -46,7 +54,7 @@ def find_charts(view: View, patient_id: str, source: str | None = None) -> list[
 
 def describe(age: float | None, sex: str | None, deceased: bool) -> str:
     parts = [
-        f"{int(age)} years" if age is not None else None,
+        wording.age(age) if age is not None else None,
         sex,
         "deceased" if deceased else None,
     ]

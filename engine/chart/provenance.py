@@ -100,11 +100,7 @@ class Provenance:
         return "" if link.present else "No longer in the notes"
 
     def day(self, link: Link) -> str:
-        content = link.claim.content
-        if isinstance(content, Fact | Replacement):
-            days = content.began if isinstance(content, Fact) else content.revision.effective
-            return wording.days(days.earliest, days.latest, self.chart.clock)
-        return wording.day(max(m.written_at for m in link.claim.mentions), self.chart.clock)
+        return wording.days(*_days(link), self.chart.clock)
 
     def quotes(self, link: Link) -> list[Quote]:
         content = link.claim.content
@@ -150,7 +146,7 @@ class Provenance:
 
     def shelves(self) -> dict[Shelf, list[Link]]:
         found: dict[Shelf, list[Link]] = {shelf: [] for shelf in Shelf}
-        for link in self.links.values():
+        for link in sorted(self.links.values(), key=lambda link: _days(link)[1], reverse=True):
             found[Shelf.ALL].append(link)
             found[_SHELVES[link.claim.type] if link.stands else Shelf.CLOSED].append(link)
         return found
@@ -253,6 +249,16 @@ class Provenance:
         )
         closures = [link.closure] if link.closure else behind
         return max((c.valid_until.date() for c in closures if c and c.valid_until), default=None)
+
+
+def _days(link: Link) -> tuple[date, date]:
+    """The earliest and the latest day on which it began to hold, or else was last written."""
+    content = link.claim.content
+    if isinstance(content, Fact | Replacement):
+        days = content.began if isinstance(content, Fact) else content.revision.effective
+        return days.earliest, days.latest
+    written = max(mention.written_at for mention in link.claim.mentions).date()
+    return written, written
 
 
 @lru_cache(maxsize=CHARTS_IN_MEMORY)

@@ -83,9 +83,8 @@ class Account:
     @property
     def scorer(self) -> str:
         flag = wording.in_hundred(self.trail.threshold)
-        return (
-            f"{self.card.model.name}: {classifier_name(self.trail.classifier)}. Flags from {flag}."
-        )
+        model = f"{self.card.model.name}: {classifier_name(self.trail.classifier)}"
+        return f"{model}. The model that scored this patient flags from {flag}."
 
     def waterfall(self) -> list[Bar]:
         shap, names = self.trail.shap, self._terminology.names(self.trail.shap.unmeasured)
@@ -107,7 +106,7 @@ class Account:
             return Bar(Claim(text, "", 0, []), places[at], places[at], running[at], is_total=True)
 
         return [
-            total("A typical case here", 0),
+            total("Before this record is read", 0),
             *(
                 Bar(step, places[at], places[at + 1], running[at + 1], step in gaps)
                 for at, step in enumerate(steps)

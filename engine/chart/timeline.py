@@ -8,6 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from engine.chart import events, wording
+from engine.chart.brief import ROUTING
 from engine.chart.events import Entry
 from engine.chart.patients import Chart
 from engine.records import codes
@@ -17,7 +18,7 @@ from engine.records.measurements import PREFIX
 from engine.records.stays import encounters, stays
 from engine.records.tasks import load_tasks
 from store import results
-from store.shards import EPOCH, Kind
+from store.shards import EPOCH, TIME, Kind
 from store.tables import Clock, Status
 
 LANES: dict[str, str] = {
@@ -32,7 +33,6 @@ LANES: dict[str, str] = {
 MARKS_PER_LANE = 120
 NAMES_PER_MARK = 6
 POINTS_PER_TREND = 600
-MOST_LISTED = 500
 _TIME = pl.col("time")
 
 
@@ -50,6 +50,7 @@ class Trend:
     low: float | None
     high: float | None
     points: pl.DataFrame  # `x`, `value`, `event_id`, and `side`: -1 below the range, 1 above it.
+    count: int  # Of all values. A long series is drawn by the extremes of each stretch.
 
 
 def periods(chart: Chart) -> list[Period]:
@@ -134,17 +135,23 @@ class Timeline:
 
     @cached_property
     def moments(self) -> pl.DataFrame:
-        """`label` and `x` of the death, and of each task's latest prediction in the period."""
+        """`label` and `x` of the death, and of each question's latest prediction in the period."""
         view, found = self.chart.view, []
         for task in load_tasks(view).values():
             cases = results.assessments(view, task.name, [self.chart.subject])
             assessed = cases.filter(pl.col("status") != Status.NOT_APPLICABLE)
-            found.append(
-                assessed.select(label=pl.lit(f"{task.title} assessed"), time="prediction_time")
-            )
-        found.append(self.events.filter(kind=Kind.DEATH).select(label=pl.lit("Died"), time=_TIME))
-        latest = pl.concat(found).filter(self._within(_TIME)).group_by("label").agg(_TIME.max())
-        return latest.sort("time", "label").select("label", x=self._x(_TIME))
+            title = "New diagnoses" if task.method == ROUTING else task.title
+            found += [(title, time) for time in assessed["prediction_time"]]
+        latest = (
+            pl.DataFrame(found, {"title": pl.String, "time": TIME}, orient="row")
+            .filter(self._within(_TIME))
+            .group_by("title", maintain_order=True)
+            .agg(_TIME.max())
+            .group_by("time")
+            .agg(label=pl.col("title").str.join(" · ") + " assessed")
+        )
+        died = self.events.filter(kind=Kind.DEATH).select("time", label=pl.lit("Died")).tail(1)
+        return pl.concat([latest, died]).sort("time", "label").select("label", x=self._x(_TIME))
 
     @cached_property
     def measured(self) -> dict[str, str]:
@@ -167,28 +174,32 @@ class Timeline:
     def trend(self, concept: str) -> Trend:
         values = self._values.filter(concept=concept)
         latest = values.row(-1, named=True)
-        # A long series keeps the lowest and the highest value of each stretch.
         stretch = pl.int_range(pl.len()) * (POINTS_PER_TREND // 2) // pl.len()
         value, place = pl.col("value"), pl.int_range(pl.len())
         is_extreme = ((place == value.arg_min()) | (place == value.arg_max())).over("stretch")
         points = values.with_columns(stretch=stretch).filter(is_extreme)
         return Trend(
             latest["name"],
-            latest["value_unit"] or "",
+            wording.unit(latest["value_unit"]),
             latest["value_low"],
             latest["value_high"],
             points.select("x", "value", "event_id", "side"),
+            values.height,
         )
 
-    def listing(self, search: str = "", ids: Sequence[int] = ()) -> tuple[Sequence[Entry], int]:
-        """The latest matching events, undated ones included, and how many match in all."""
+    def matching(self, search: str = "", ids: Sequence[int] = ()) -> pl.DataFrame:
+        """Events of the period, undated ones included, in time order."""
         found = events.current(self.chart).filter(self._within(_TIME))
         if ids:
             found = found.filter(pl.col("event_id").is_in(ids))
         if search:
             words = pl.concat_str("name", "code", separator=" ").str.to_lowercase()
             found = found.filter(words.str.contains(search.lower(), literal=True))
-        listed = found.tail(MOST_LISTED).reverse()
+        return found
+
+    def listing(self, found: pl.DataFrame, part: slice) -> Sequence[Entry]:
+        """A part of those events in words, counted from the latest."""
+        listed = found.head(found.height - part.start).tail(part.stop - part.start).reverse()
         entries = events.entries(self.chart, listed)
         if self.chart.clock is Clock.ORDERED:
             visits = listed.select(pl.when(_TIME.is_not_null()).then(self._x(_TIME))).to_series()
@@ -196,7 +207,7 @@ class Timeline:
                 replace(entry, when=f"visit {visit}, {entry.when}") if visit else entry
                 for entry, visit in zip(entries, visits, strict=True)
             ]
-        return entries, found.height
+        return entries
 
     @cached_property
     def _values(self) -> pl.DataFrame:

@@ -54,7 +54,7 @@ class Account:
         if self.trail.stop is Stop.FAILED:
             return f"The loop failed after {rounds}."
         if self.trail.stop is Stop.SUPPORTED:
-            return f"The reviewer had no objection left after {rounds}."
+            return f"The automated review had no objection left after {rounds}."
         left = wording.counted(len(self.trail.rounds[-1].critiques), "objection")
         return f"Stopped at the limit of {rounds}, not approved: {left} unresolved."
 
@@ -68,7 +68,7 @@ class Account:
         """A round with an error in it has no score to show."""
         if is_withdrawn(step):
             return "withdrawn"
-        unit = "point" if step.score == 1 else "points"
+        unit = "point" if abs(step.score) == 1 else "points"
         return f"{step.score:g} {unit}, {self.guidance.band(step.score)}"
 
     def rationale(self, step: Step) -> str:
@@ -99,7 +99,8 @@ class Account:
         if not sources or kind is SignKind.SEX:
             text, day = label, ""
         elif kind is SignKind.AGE:
-            text, day = f"{label}: {claim.value:g} years", ""
+            years = sources[0].result if sources[0].is_inexact else wording.age(claim.value or 0)
+            text, day = f"{label}: {years}", ""
         elif kind is SignKind.TREND:
             text = f"{label}: {_value(sources[-1])} ({sources[-1].day}) to {_value(sources[0])}"
         elif kind is SignKind.LEVEL:

@@ -1,11 +1,12 @@
 """One page of patients, in the order in which to look at them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from engine.chart import wording
 from engine.chart.answers import Answer
 from engine.chart.models import ModelNote
-from engine.chart.patients import describe
+from engine.chart.patients import before_reviews, describe
 from engine.precompute.plan import stale_subjects
 from engine.records.tasks import Task, load_tasks
 from store import results
@@ -14,6 +15,10 @@ from store.tables import BatchKind, Change
 from store.view import View
 
 _CHANGES = {Change.NEW: "New", Change.HIGHER: "Risen", Change.LOWER: "Fallen", None: ""}
+# Each of these reads every patient, and everyone asks the same few questions.
+_counts = lru_cache(256)(results.worklist_counts)
+_page = lru_cache(256)(results.worklist_page)
+_red_flags = lru_cache(8)(results.open_red_flags)
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def model_note(view: View, task: Task) -> ModelNote | None:
 
 
 def counts(view: View, task: Task, search: str) -> dict[Show, int]:
-    return results.worklist_counts(view, task.name, search)
+    return _counts(before_reviews(view), task.name, search)
 
 
 def red_flags_elsewhere(view: View, task: Task) -> dict[str, str]:
@@ -50,7 +55,7 @@ def red_flags_elsewhere(view: View, task: Task) -> dict[str, str]:
     return {
         name: f"{tasks[name].title}: red flags for {wording.counted(count, 'patient')} "
         "with no decision yet."
-        for name, count in results.open_red_flags(view).items()
+        for name, count in _red_flags(before_reviews(view)).items()
         if name != task.name and name in tasks
     }
 
@@ -63,9 +68,18 @@ def summary(found: dict[Show, int]) -> str:
     )
 
 
+def flags_cross(shown: list[Line]) -> bool:
+    """Whether an estimate without a flag reads as high as one that was flagged for its height."""
+    estimates: dict[bool, list[float]] = {False: [], True: []}
+    for line in shown:
+        if line.answer.probability is not None and not line.red_flags:
+            estimates[line.answer.flagged].append(round(line.answer.probability, 2))
+    return max(estimates[False], default=-1) >= min(estimates[True], default=2)
+
+
 def lines(view: View, task: Task, query: WorklistQuery) -> list[Line]:
     last_run = view.last_seal(BatchKind.RUN)
-    page = results.worklist_page(view, query, last_run.batch_id if last_run else None)
+    page = _page(before_reviews(view), query, last_run.batch_id if last_run else None)
     stale = stale_subjects(view, task, page["subject_id"].to_list())
     found = []
     for row in page.iter_rows(named=True):

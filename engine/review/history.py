@@ -1,10 +1,12 @@
 """What people did about a patient's record, in words."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from engine.chart import wording
+from engine.chart.events import CHARTS_IN_MEMORY
 from engine.chart.patients import Chart
 from engine.review.actions import PAST_TENSE, Standing
 from engine.review.people import Person
@@ -77,11 +79,12 @@ def events_of(chart: Chart, target: Target) -> list[Event]:
     return [found[seq] for seq in sorted(found)]
 
 
-def disputed_targets(chart: Chart) -> set[str]:
+@lru_cache(maxsize=CHARTS_IN_MEMORY)
+def disputed_targets(chart: Chart) -> frozenset[str]:
     """The ids of what awaits a reviewer."""
     actions = reviews.actions(chart.view, chart.subject)
     latest = {action.target: action.act for action in actions}
-    return {target for target, act in latest.items() if act is Act.DISPUTE}
+    return frozenset(target for target, act in latest.items() if act is Act.DISPUTE)
 
 
 def deed(chart: Chart, action: Action) -> str:

@@ -72,7 +72,7 @@ def test_a_rerun_is_not_a_second_view(case, open_page):
 def test_the_provenance_page_gives_each_abstention_its_reason(case, open_page):
     screen = open_page(case.workspace, "provenance", patient="p")
     assert "Pneumonia came before ceftriaxone" in screen.text
-    assert "withheld The note does not say which came first." in screen.text
+    assert "Not settled which came first" in screen.text
     edge = case.edge("Pneumonia came before ceftriaxone").id
     next(button for button in screen.app.button if button.key.endswith(edge)).click().run()
     assert "scripted 1 · confidence 0.90 · coverage 0.50" in screen.text
