@@ -24,15 +24,16 @@ class Site:
     folder: Path  # Of the workspace, for the site's own files.
     settings: Settings
     terminology: Terminology
+    cache_copy: Cache | None = None
 
     @classmethod
     def of(cls, view: View) -> "Site":
         folder = view.workspace.folder
-        return cls(folder, load_settings(folder), Terminology.of(view))
+        return cls(folder, load_settings(folder), Terminology.of(view), view.workspace.cache_copy)
 
     @property
     def cache(self) -> Cache:
-        return Cache(self.folder / CACHE)
+        return self.cache_copy or Cache(self.folder / CACHE)
 
     @cached_property
     def encoder(self) -> "Encoder":

@@ -15,6 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlite_utils import Database
 from sqlmodel import Session, create_engine
 
+from store.cache import Cache
 from store.errors import (
     ChartproofError,
     DamagedWorkspace,
@@ -45,6 +46,8 @@ def file_digest(path: Path) -> str:
 
 class Workspace:
     """One site's data. It holds no connection, so threads can share it."""
+
+    cache_copy: Cache | None = None  # What a worker has in place of the cache.
 
     def __init__(self, folder: Path, clock: Callable[[], datetime] = system_clock) -> None:
         self.folder = folder.absolute()

@@ -12,7 +12,7 @@ def approved_endpoint(settings: Settings) -> str:
     if settings.chat_url is None:
         raise BadInput("No chat model is set: give chat_url and chat_model in settings.toml.")
     host = urlsplit(settings.chat_url).hostname or ""
-    if _is_loopback(host) or host in (allowed.lower() for allowed in settings.chat_allowed_hosts):
+    if is_loopback(host) or host in (allowed.lower() for allowed in settings.chat_allowed_hosts):
         return settings.chat_url
     raise BadInput(
         f"The chat endpoint {host} is not on this machine, and patient text would be sent to it: "
@@ -20,7 +20,7 @@ def approved_endpoint(settings: Settings) -> str:
     )
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

@@ -1,32 +1,28 @@
 """One precompute: its results are written as they come, and one seal publishes them all."""
 
-from collections import Counter
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
-import polars as pl
-
 from engine.hashing import digest
-from engine.precompute.assessing import Row, TaskRun
-from engine.precompute.graphing import GraphRun
-from engine.precompute.plan import graph_recipe
+from engine.precompute.cluster import cluster
+from engine.precompute.executors import Elsewhere, Here, Pool, default_workers, processes
+from engine.precompute.graphing import Rows
 from engine.precompute.training import JOB, train_where_needed, with_patients
+from engine.precompute.work import Scope, Work, patients_of, portions, weighed
 from engine.progress import Progress, silent
-from engine.records.as_of import EVENTS_PER_GROUP, Records
 from engine.records.tasks import TEMPORAL, choose_tasks
 from engine.site import Site
 from store import results
 from store.errors import BadInput
 from store.ledger import Batch
-from store.shards import patient_groups
-from store.tables import Assessment, BatchKind, Model, Standing
+from store.tables import BatchKind, Model, Standing
 from store.view import View
 from store.workspace import Workspace
 
 MOST_PATIENTS_FULLY_EXPLAINED = 5_000
-PATIENTS_PER_TRANSACTION = 500
-PATIENTS_PER_GRAPH_TRANSACTION = 200
-EVENTS_PER_PATIENT_AT_LEAST = 100  # So that a group of tiny records is not all of them.
+STANDINGS_PER_TRANSACTION = 200
 
 
 @dataclass
@@ -44,35 +40,35 @@ def precompute(
     names: Collection[str] = (),
     patient_ids: Collection[str] = (),
     progress: Progress = silent,
+    workers: int | None = 1,
+    scheduler: str | None = None,
 ) -> RunReport:
-    with workspace.lock(JOB):
+    """`workers` are processes on this machine, and None leaves their number to the run's size."""
+    with workspace.lock(JOB), cluster(scheduler) if scheduler else nullcontext() as pool:
         view = with_patients(workspace)
         tasks, only = choose_tasks(view, names), _subjects(view, patient_ids)
         site = Site.of(view)
         report = RunReport(train_where_needed(view, site, tasks, progress))
 
         view = View.of(workspace)
+        reads_notes = view.has_notes and (TEMPORAL in names or not names)
         is_small = view.patients().height <= MOST_PATIENTS_FULLY_EXPLAINED
-        runs = [TaskRun(view, site, t, is_small, not results.has_run(view, t.name)) for t in tasks]
-        recipes = {run.task.name: run.recipe for run in runs}
-        if view.has_notes and (TEMPORAL in names or not names):
-            recipes[TEMPORAL] = graph_recipe(view)
-        key = digest(view.seq, *recipes.values(), *sorted(only))
+        work = Work(view, site, Scope.of(view, tasks, reads_notes, is_small), progress)
+        key = digest(view.seq, *work.recipes.values(), *sorted(only))
         batch = Batch.take_over(workspace, BatchKind.RUN, key)
         due, finished = {}, set()
-        for name, recipe in recipes.items():
+        for name, recipe in work.recipes.items():
             done = batch.finished_subjects(name)
             subjects = set(results.subjects_due(view, name, recipe)) - done
             due[name] = subjects & only if only else subjects
             finished |= done
         report.resumed = len(finished)
 
-        _assess(view, batch, runs, due, progress)
-        if due.get(TEMPORAL):
-            _read_notes(batch, GraphRun(view, recipes[TEMPORAL], progress), due[TEMPORAL])
+        if any(due.values()):
+            _work_through(work, batch, due, workers, pool)
         if finished or any(due.values()):
-            report.assessed = {run.task.name: batch.statuses(run.task.name) for run in runs}
-            if TEMPORAL in recipes:
+            report.assessed = {task.name: batch.statuses(task.name) for task in tasks}
+            if reads_notes:
                 report.edges, report.unread = batch.graph_totals(TEMPORAL)
             batch.seal({"assessed": report.assessed, "edges": report.edges})
             report.published = True
@@ -91,34 +87,46 @@ def _subjects(view: View, patient_ids: Collection[str]) -> set[int]:
     return subjects
 
 
-def _assess(
-    view: View, batch: Batch, runs: list[TaskRun], due: dict[str, set[int]], progress: Progress
+def _work_through(
+    work: Work, batch: Batch, due: dict[str, set[int]], workers: int | None, pool: Pool | None
 ) -> None:
-    patients = view.patients(set().union(*(due[run.task.name] for run in runs)))
-    advance = progress("Assessing patients", patients.height)
-    weighed = patients.with_columns(pl.col("events").clip(EVENTS_PER_PATIENT_AT_LEAST))
-    for group in patient_groups(weighed, EVENTS_PER_GROUP):
-        subjects = group["subject_id"].to_list()
-        records = Records.load(view, subjects)
-        for run in runs:
-            if theirs := [subject for subject in subjects if subject in due[run.task.name]]:
-                _write(batch, *run.assess(records, theirs))
-        advance(group.height)
+    stages = {
+        "Assessing patients": {name: theirs for name, theirs in due.items() if name != TEMPORAL},
+        "Reading notes": {name: theirs for name, theirs in due.items() if name == TEMPORAL},
+    }
+    patients = {
+        title: weighed(work.view, its) for title, its in stages.items() if any(its.values())
+    }
+    workers = workers or default_workers(
+        work, sum(int(p["events"].sum()) for p in patients.values())
+    )
+    with _executor(work, patients_of(due), workers, pool) as executor:
+        for title, theirs in patients.items():
+            advance = work.progress(title, theirs.height)
+            for portion, rows in executor.results(portions(theirs, stages[title], executor.size())):
+                _write(batch, rows)
+                advance(len(patients_of(portion)))
 
 
-def _read_notes(batch: Batch, graph: GraphRun, subjects: set[int]) -> None:
-    advance = graph.progress("Reading notes", len(subjects))
-    ordered = sorted(subjects)
-    for start in range(0, len(ordered), PATIENTS_PER_GRAPH_TRANSACTION):
-        some = ordered[start : start + PATIENTS_PER_GRAPH_TRANSACTION]
-        batch.add_together(graph.results(some))
-        advance(len(some))
+@contextmanager
+def _executor(
+    work: Work, subjects: set[int], workers: int, pool: Pool | None
+) -> Iterator[Here | Elsewhere]:
+    if pool is None and workers == 1:
+        yield Here(work)
+        return
+    with ExitStack() as stack:
+        pool = pool or stack.enter_context(processes(workers))
+        yield stack.enter_context(Elsewhere.of(work, pool, subjects))
 
 
-def _write(batch: Batch, assessments: list[Row], standings: list[Row]) -> None:
-    """A patient's standing goes in with their assessments, and so marks them as finished."""
-    for start in range(0, len(standings), PATIENTS_PER_TRANSACTION):
-        some = standings[start : start + PATIENTS_PER_TRANSACTION]
-        subjects = {standing["subject_id"] for standing in some}
-        theirs = [row for row in assessments if row["subject_id"] in subjects]
-        batch.add_together({Assessment: theirs, Standing: some})
+def _write(batch: Batch, rows: Rows) -> None:
+    """A patient's standing goes in with their results, and so marks them as finished."""
+    standings = sorted(rows[Standing], key=lambda standing: standing["subject_id"])
+    part_of = {s["subject_id"]: n // STANDINGS_PER_TRANSACTION for n, s in enumerate(standings)}
+    parts: dict[int, Rows] = defaultdict(lambda: defaultdict(list))
+    for table, theirs in rows.items():
+        for row in theirs:
+            parts[part_of[row["subject_id"]]][table].append(row)
+    for number in sorted(parts):
+        batch.add_together(parts[number])

@@ -20,9 +20,9 @@ TASKS = ["readmission", "mortality"]
 KILLED_RUN = """
 import os, signal, sys
 from pathlib import Path
-from engine.precompute import run
+from engine.precompute import run, work
 from store.workspace import Workspace
-run.EVENTS_PER_GROUP, write, calls = 10_000, run._write, []
+work.EVENTS_PER_GROUP, write, calls = 10_000, run._write, []
 def dying(*arguments):
     if len(calls) == 2:
         os.kill(os.getpid(), signal.SIGKILL)
