@@ -28,10 +28,13 @@ def test_each_output_is_an_edge_with_its_model_and_diagnostics(case):
         "Ceftriaxone stopped": "REVISES",
         "Notes disagree on the dose of furosemide": "CONTRADICTS",
         ORDER: "BEFORE",
-        "Order of heart failure and furosemide withheld": "ABSTAINED",
+        "Not settled which came first: heart failure or furosemide": "ABSTAINED",
     }
     assert (edges[ORDER]["model"], edges[ORDER]["diagnostics"]) == ("scripted 1", {"coverage": 0.5})
-    assert "does not say" in edges["Order of heart failure and furosemide withheld"]["reason"]
+    assert (
+        "does not say"
+        in edges["Not settled which came first: heart failure or furosemide"]["reason"]
+    )
 
 
 def test_a_rerun_adds_no_edge_and_asks_the_gate_nothing(case):
@@ -66,7 +69,7 @@ def test_models_that_disagree_are_flagged_and_both_stand(case, monkeypatch):
     links = case.links()
     assert links[ORDER].stands
     assert links["Pneumonia came after ceftriaxone"].stands
-    rivalry = links["Models disagree on the order of pneumonia and ceftriaxone"]
+    rivalry = links["Models disagree on which came first: pneumonia or ceftriaxone"]
     assert rivalry.reason == "scripted 1: before; scripted 2: after"
     case.event("Sodium", ADMITTED + 3, 140)
     assert case.night().edges == 0

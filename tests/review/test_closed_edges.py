@@ -79,7 +79,9 @@ def test_an_ending_that_is_closed_from_a_day_still_holds_before_it(case):
 
 
 def test_closing_a_fact_clears_what_rested_on_it_from_the_queue(case):
-    assert waiting(case, Pile.ABSTENTIONS) == ["Order of heart failure and furosemide withheld"]
+    assert waiting(case, Pile.ABSTENTIONS) == [
+        "Not settled which came first: heart failure or furosemide"
+    ]
     close(case, case.edge("Asthma"))
     assert len(waiting(case, Pile.ABSTENTIONS)) == 1
     close(case, case.edge("Furosemide 40 mg"))
