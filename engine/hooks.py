@@ -5,7 +5,12 @@
         The settings and data files (as `Path`) that its results rest on.
 `abstaining.py`:
     `abstainer(task, site, reason) -> Assessor`
-        What stands in for a model that had too few outcomes to learn from.
+        What stands in for a model that cannot be used.
+`checking.py`, for the checks on a new model:
+    `inputs(record, task, site) -> pl.DataFrame`
+        `case`, `feature` and `value` for all that the method reads, with the words of notes.
+    `quickest(task) -> dict[str, JsonValue]`
+        Options under which a refit runs the same code with the least effort.
 `judging.py`:
     `baselines(task, site) -> dict[str, Callable[[Iterable[Examples], Advance], Assessor]]`
         By name. The model's lead is measured over the first.

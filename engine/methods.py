@@ -1,4 +1,4 @@
-"""The methods by name, and what stands in for one that had too little to learn from."""
+"""The methods by name, and what stands in for one that cannot be used."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -16,6 +16,11 @@ from store.models import checked_folder
 from store.tables import Model, Status
 from store.view import View
 
+REFUSED = (
+    "The model did not pass its checks on this site's data, so it was not published. "
+    "The Models page names the cause."
+)
+
 
 def method_named(name: str) -> Method:
     """A method's package has a `method` module with `fit` and `load`. It is slow to import."""
@@ -24,10 +29,18 @@ def method_named(name: str) -> Method:
 
 def load_model(view: View, model: Model, task: Task, site: Site) -> Assessor:
     if not model.sound:
-        reason = too_few(Counts(**model.facts["counts"]))
-        own = hook(model.method, "abstaining", "abstainer")
-        return cast("Assessor", own(task, site, reason)) if own else Abstainer(reason)
+        return stand_in(task, site, why_unsound(model))
     return method_named(model.method).load(checked_folder(view.workspace, model), task, site)
+
+
+def stand_in(task: Task, site: Site, reason: str) -> Assessor:
+    own = hook(task.method, "abstaining", "abstainer")
+    return cast("Assessor", own(task, site, reason)) if own else Abstainer(reason)
+
+
+def why_unsound(model: Model) -> str:
+    """For a patient's page."""
+    return REFUSED if "refusal" in model.facts else too_few(Counts(**model.facts["counts"]))
 
 
 def is_enough(counts: Counts) -> bool:

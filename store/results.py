@@ -8,14 +8,16 @@ from enum import StrEnum
 import polars as pl
 
 from store.shards import TIME
+from store.suspension import shown_assessments, shown_standings
 from store.tables import Assessment, Standing, Status
 from store.view import AMONG, SEALED, View, current
 
 _PATIENT = current("patient", "subject_id", alias="p")
 _MAY_SEE = "(NOT :restricted OR task NOT IN (SELECT task FROM model WHERE sensitive))"
 _ASSESSMENT = f"{current('assessment', 'subject_id', 'task', 'case_id', alias='a')} AND {_MAY_SEE}"
-_STANDING = f"""standing s ON s.id = (SELECT max(id) FROM standing
+_LATEST_STANDING = f"""s ON s.id = (SELECT max(id) FROM standing
     WHERE task = :task AND subject_id = p.subject_id AND +batch_id IN {SEALED} AND {_MAY_SEE})"""
+_STANDING = f"standing {_LATEST_STANDING}"
 _SINCE_SEEN = (
     "IN (SELECT batch_id FROM ledger WHERE seq > s.seen_seq AND seq <= :seq AND kind != 'run')"
 )
@@ -123,7 +125,11 @@ def touched_subjects(
 def standings(view: View, task: str, subjects: Collection[int]) -> dict[int, Standing]:
     where = f"task = :task AND subject_id {AMONG} AND {current('standing', 'task', 'subject_id')}"
     found = view.rows(
-        Standing, f"{where} AND {_MAY_SEE}", task=task, among=json.dumps(list(subjects))
+        Standing,
+        f"{where} AND {_MAY_SEE}",
+        shown_standings(view),
+        task=task,
+        among=json.dumps(list(subjects)),
     )
     return {standing.subject_id: standing for standing in found}
 
@@ -132,7 +138,7 @@ def assessments(view: View, task: str, subjects: Collection[int]) -> pl.DataFram
     """The latest assessment of each of these patients' cases, without its detail."""
     schema = {"subject_id": pl.Int64, **_ANSWER, "recipe": pl.String, "fingerprint": pl.String}
     return view.frame(
-        f"SELECT {', '.join(schema)}, detail IS NOT NULL FROM assessment a "
+        f"SELECT {', '.join(schema)}, detail IS NOT NULL FROM {shown_assessments(view)} a "
         f"WHERE subject_id {AMONG} AND task = :task AND {_ASSESSMENT}",
         {**schema, "detailed": pl.Boolean},
         task=task,
@@ -144,20 +150,26 @@ def assessment(view: View, task: str, subject: int, case_id: str) -> Assessment:
     latest = current("assessment", "subject_id", "task", "case_id")
     where = f"subject_id = :subject AND task = :task AND case_id = :case AND {latest}"
     return view.rows(
-        Assessment, f"{where} AND {_MAY_SEE}", subject=subject, task=task, case=case_id
+        Assessment,
+        f"{where} AND {_MAY_SEE}",
+        shown_assessments(view),
+        subject=subject,
+        task=task,
+        case=case_id,
     )[0]
 
 
 def assessment_history(view: View, subject: int) -> list[Assessment]:
     """Everything that was ever published about one patient, oldest first."""
     where = f"subject_id = :subject AND +batch_id IN {SEALED} AND {_MAY_SEE} ORDER BY id"
-    return view.rows(Assessment, where, subject=subject)
+    return view.rows(Assessment, where, shown_assessments(view), subject=subject)
 
 
 def all_assessments(view: View, tasks: Collection[str]) -> pl.DataFrame:
     schema = {"source": pl.String, "patient_id": pl.String, "task": pl.String, **_ANSWER}
     return view.frame(
-        f"SELECT {', '.join(schema)} FROM assessment a JOIN patient p USING (subject_id) "
+        f"SELECT {', '.join(schema)} FROM {shown_assessments(view)} a "
+        "JOIN patient p USING (subject_id) "
         f"WHERE (:everything OR task {AMONG}) AND {_ASSESSMENT} AND {_PATIENT} "
         "ORDER BY task, source, patient_id, prediction_time, case_id",
         schema,
@@ -169,7 +181,7 @@ def all_assessments(view: View, tasks: Collection[str]) -> pl.DataFrame:
 def worklist_counts(view: View, task: str, search: str) -> dict[Show, int]:
     counts = view.frame(
         f"SELECT {', '.join(f'total({condition})' for condition in _SHOW.values())} "
-        f"FROM patient p LEFT JOIN {_STANDING} "
+        f"FROM patient p LEFT JOIN {shown_standings(view)} {_LATEST_STANDING} "
         f"WHERE instr(lower(p.patient_id), lower(:search)) AND {_PATIENT}",
         dict.fromkeys(_SHOW, pl.Float64),
         task=task,
@@ -202,7 +214,7 @@ def worklist_page(view: View, query: WorklistQuery, last_run: int | None) -> pl.
     columns = [f"p.{name}" for name in patient] + [f"s.{name}" for name in standing]
     return view.frame(
         f"""SELECT {", ".join(columns)}, iif({_CHANGED}, s.change, NULL)
-        FROM patient p LEFT JOIN {_STANDING}
+        FROM patient p LEFT JOIN {shown_standings(view)} {_LATEST_STANDING}
         WHERE instr(lower(p.patient_id), lower(:search)) AND {_SHOW[query.show]} AND {_PATIENT}
         ORDER BY p.patient_id != :search, {_ORDER[query.order]}, p.subject_id
         LIMIT :size OFFSET :skip""",

@@ -14,6 +14,7 @@ class BatchKind(StrEnum):
     RELEASE = "release"
     RUN = "run"
     REVIEW = "review"
+    SPOT_CHECK = "spot check"
 
 
 class Clock(StrEnum):
@@ -64,6 +65,14 @@ class Act(StrEnum):
     DISMISS = "dismiss"
     CLOSE = "close"
     REOPEN = "reopen"
+
+
+class ReleaseAct(StrEnum):
+    AUTOMATIC = "automatic"  # The task had no sound model.
+    APPROVE = "approve"
+    ROLL_BACK = "roll back"
+    SUSPEND = "suspend"
+    RESUME = "resume"
 
 
 class EdgeType(StrEnum):
@@ -192,7 +201,7 @@ class Model(BatchRow, table=True):
     task: str
     version: int
     method: str
-    sound: bool  # False: there were too few outcomes, and it only abstains.
+    sound: bool  # False: it had too few outcomes or failed a check, and only abstains.
     sensitive: bool  # Then so are all of its task's results.
     seen_seq: int
     path: str
@@ -201,10 +210,51 @@ class Model(BatchRow, table=True):
 
 
 class Release(BatchRow, table=True):
-    """The decision that a model version is the live one."""
+    """The decision that a model version is the live one, or that the live one is suspended."""
+
+    task: str
+    version: int  # The default temporal gate is version 0.
+    reason: str
+    act: ReleaseAct = _one_of(ReleaseAct)
+
+
+class Ruling(BatchRow, table=True):
+    """An admin's answer to a check that found an input implausibly strong."""
+
+    task: str
+    concept: str
+    name: str
+    dropped: bool  # False: it is legitimate, and stays.
+    reason: str
+
+
+class Comparison(BatchRow, table=True):
+    """The patients whose flag would change if a version replaced the one `against`."""
 
     task: str
     version: int
+    against: int
+    patients: int  # Compared, each on their current case.
+    changes: list[dict[str, Any]] = _stored_as(JSON)
+
+
+class SpotCheck(BatchRow, table=True):
+    """A reviewer's verdict on one randomly drawn answer of a temporal gate."""
+
+    subject_id: int
+    gate: str
+    edge_id: str
+    confidence: float
+    answer: str
+    verdict: str | None  # None: the note does not give the order.
+
+
+class Bound(BatchRow, table=True):
+    """The confidence that a temporal gate's answers need, to keep to an error rate."""
+
+    gate: str
+    threshold: float | None  # None: the sample could not certify one, and any earlier one stays.
+    facts: dict[str, Any] = _stored_as(JSON)
     reason: str
 
 

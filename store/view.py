@@ -14,7 +14,19 @@ from sqlmodel import SQLModel, select
 
 from store.sensitivity import has_sensitive_words, is_sensitive_code, sensitive_among
 from store.shards import QUARANTINE_SCHEMA, TIME, Kind, read_versions, scanning
-from store.tables import BatchKind, Closure, Family, Ledger, Model, Patient, Shard, Source
+from store.tables import (
+    BatchKind,
+    Closure,
+    Family,
+    Ledger,
+    Model,
+    Patient,
+    Release,
+    ReleaseAct,
+    Ruling,
+    Shard,
+    Source,
+)
 from store.workspace import Workspace
 
 Row = TypeVar("Row", bound=SQLModel)
@@ -76,8 +88,15 @@ class View:
     def _bounds(self) -> dict[str, Any]:
         return {"seq": self.seq, "restricted": self.restricted}
 
-    def rows(self, table: type[Row], where: str, **values: Any) -> list[Row]:
+    def rows(self, table: type[Row], where: str, source: str = "", **values: Any) -> list[Row]:
+        """`source` is SQL that stands in for the table, and has all of its columns."""
         statement = select(table).where(text(where))
+        if source:
+            own = select(table).selected_columns
+            chosen = (
+                f"SELECT {', '.join(own.keys())} FROM {source} {table.__tablename__} WHERE {where}"
+            )
+            statement = select(table).from_statement(text(chosen).columns(*own))  # type: ignore[assignment]
         with self.workspace.session() as session:
             return list(session.exec(statement, params=self._bounds | values))
 
@@ -247,3 +266,23 @@ class View:
         where = f"batch_id IN {SEALED} AND {PERMITTED} AND (task, version) IN ({released})"
         found = self.rows(Model, where)
         return {model.task: model for model in found}
+
+    @cached_property
+    def releases(self) -> list[Release]:
+        return self.rows(Release, f"batch_id IN {SEALED} ORDER BY id")
+
+    @cached_property
+    def suspended(self) -> set[str]:
+        """The tasks whose live model must not be run."""
+        last = {release.task: release.act for release in self.releases}
+        return {task for task, act in last.items() if act is ReleaseAct.SUSPEND}
+
+    @cached_property
+    def withdrawn(self) -> set[tuple[str, int]]:
+        """The versions whose results must not be shown, even if another has since gone live."""
+        last = {(release.task, release.version): release.act for release in self.releases}
+        return {key for key, act in last.items() if act is ReleaseAct.SUSPEND}
+
+    @cached_property
+    def rulings(self) -> list[Ruling]:
+        return self.rows(Ruling, f"{current('ruling', 'task', 'concept')} ORDER BY concept")

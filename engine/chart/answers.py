@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from engine.chart import wording
 from engine.precompute.plan import Staleness
+from store.suspension import SUSPENDED
 from store.tables import Status
 
 NOT_RUN = "No run has looked at this patient yet. `chartproof precompute` does."
@@ -15,6 +16,7 @@ class State(StrEnum):
     ABSTAINED = "No estimate"
     NOT_APPLICABLE = "Does not apply"
     FAILED = "Failed"
+    SUSPENDED = "Suspended"
     NOT_RUN = "Not yet run"
     STALE = "Out of date"
 
@@ -45,6 +47,8 @@ class Answer:
     ) -> "Answer":
         if status is None:
             return cls(State.NOT_RUN, NOT_RUN)
+        if reason == SUSPENDED:
+            return cls(State.SUSPENDED, SUSPENDED)
         if staleness:
             return cls(State.STALE, f"{staleness} The next `chartproof precompute` redoes it.")
         return cls(_STATES[Status(status)], reason or "", probability, bool(flagged))

@@ -9,7 +9,18 @@ from typing import Annotated
 
 import typer
 
-from engine.cli import evaluate, ingest, keeping, knowledge, models, notes, results, review, serve
+from engine.cli import (
+    evaluate,
+    ingest,
+    keeping,
+    knowledge,
+    models,
+    notes,
+    results,
+    review,
+    serve,
+    versions,
+)
 from store.errors import ChartproofError
 
 DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
@@ -44,7 +55,7 @@ app.command()(models.precompute)
 app.command()(serve.serve)
 app.command()(evaluate.evaluate)
 app.command()(evaluate.ehrshot)
-app.add_typer(models.versions, name="models")
+app.add_typer(versions.app, name="models")
 app.add_typer(results.export, name="export")
 app.command()(review.edges)
 app.add_typer(review.app, name="review")

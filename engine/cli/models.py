@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli.console import Tasks, open_workspace, progress_bars, say
+from engine.cli.console import Tasks, open_workspace, progress_bars
+from engine.cli.versions import describe_model, fail_if_refused
 from store.errors import BadInput
 
 if TYPE_CHECKING:
     from engine.precompute.run import RunReport
-    from store.tables import Model
-
-versions = typer.Typer(help="List and approve model versions.", no_args_is_help=True)
+    from store.view import View
 
 
 def train(
@@ -41,9 +40,9 @@ def train(
             print(f"The temporal gate is ready: {gate.name} {gate.version}.")
         if set(tasks) - {TEMPORAL} if tasks else not annotations:
             models += training.train(open_workspace(context), tasks or (), progress)
-    live = View.of(open_workspace(context)).live_models if models else {}
     for model in models:
-        print(_describe_model(model, live))
+        print(describe_model(View.of(open_workspace(context)), model))
+    fail_if_refused(models)
 
 
 def precompute(
@@ -54,43 +53,22 @@ def precompute(
     ] = None,
 ) -> None:
     """Train where a task has no model, assess what changed, and publish it all at once."""
+    from engine.chart.versions import standing_refusal
     from engine.precompute.run import precompute as run
+    from engine.records.tasks import choose_tasks
+    from store.view import View
 
     workspace = open_workspace(context)
     with progress_bars(logged=True) as progress:
         report = run(workspace, tasks or (), patients or (), progress)
-    print("\n".join(describe_run(report)))
+    view = View.of(workspace)
+    print("\n".join(describe_run(view, report)))
+    fail_if_refused([standing_refusal(view, task.name) for task in choose_tasks(view, tasks or ())])
 
 
-@versions.command("list")
-def list_versions(context: typer.Context) -> None:
-    """Every model version, and which are live."""
-    from store.view import View
-
-    view = View.of(open_workspace(context))
-    for model in view.models:
-        print(_describe_model(model, view.live_models))
-    if not view.models:
-        say("There are no models yet. Run `chartproof precompute`.")
-
-
-@versions.command()
-def approve(
-    context: typer.Context,
-    task: str,
-    version: int,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Kept in the ledger.")],
-) -> None:
-    """Make a version the live one. The next precompute uses it."""
-    from engine.precompute.releases import approve as release
-
-    release(open_workspace(context), task, version, reason)
-    print(f"{task} version {version} is live. Run `chartproof precompute` to publish its results.")
-
-
-def describe_run(report: "RunReport") -> Iterator[str]:
+def describe_run(view: "View", report: "RunReport") -> Iterator[str]:
     for model in report.trained:
-        yield f"Trained {_describe_model(model, {model.task: model})}"
+        yield f"Trained {describe_model(view, model)}"
     if report.resumed:
         yield f"Resumed an interrupted run, which had finished {report.resumed:,} patients."
     for task, statuses in report.assessed.items():
@@ -101,20 +79,3 @@ def describe_run(report: "RunReport") -> Iterator[str]:
     for reason, patients in report.unread.items():
         yield f"temporal: failed for {patients:,} patients. {reason}"
     yield "Published." if report.published else "Nothing has changed since the last run."
-
-
-def _describe_model(model: "Model", live: dict[str, "Model"]) -> str:
-    is_live = model.task in live and live[model.task].version == model.version
-    state = (
-        "live"
-        if is_live
-        else f"not live (`chartproof models approve {model.task} {model.version}`)"
-    )
-    if counts := model.facts.get("counts"):
-        size = "{cases:,} cases, {patients_with_outcome:,} patients with the outcome".format(
-            **counts
-        )
-    else:
-        size = "{links:,} links in {documents:,} documents".format(**model.facts)
-    verdict = state if model.sound else "too few, so it abstains"
-    return f"{model.task} version {model.version}: {size}; {verdict}"

@@ -60,11 +60,16 @@ def demo(
     """Generate a synthetic cohort, ingest it, precompute and serve."""
     from engine.cli.models import describe_run
     from engine.demo.workspace import build_demo
+    from store.view import View
     from store.workspace import Workspace
 
     with Workspace.tentative(context.obj) as workspace, progress_bars(logged=True) as progress:
         report = build_demo(workspace, patients, progress)
-    say("\n".join(describe_run(report)) if report else "The demo is already built.")
+    say(
+        "\n".join(describe_run(View.of(workspace), report))
+        if report
+        else "The demo is already built."
+    )
     if not no_serve:
         serve(context, port)
 

@@ -11,21 +11,20 @@ from engine.assessment import Assessor
 from engine.evaluation.baseline import Baseline
 from engine.evaluation.by_time import TimeSplit, judge_by_time
 from engine.evaluation.folds import FOLDS, Floats, patient_hashes
-from engine.evaluation.leaks import LeakCheck, Trial
+from engine.evaluation.leaks import LeakCheck, leak_trial
 from engine.evaluation.metrics import Figures, figures, interval, resampled_areas
 from engine.hooks import hook
-from engine.methods import load_model, method_named, too_few
+from engine.methods import load_model, too_few, why_unsound
 from engine.progress import Progress, silent
-from engine.records.as_of import AsOf, Records
+from engine.records.as_of import AsOf
 from engine.records.cohorts import IS_LABELLED, Counts, cohort
 from engine.records.examples import examples
 from engine.records.tasks import Task, choose_tasks
 from engine.site import Site
 from store.errors import BadInput
-from store.tables import Family, Model
+from store.tables import Model
 from store.view import View
 
-EVENTS_IN_LEAK_CHECKS = 2_000_000
 BASELINE = "Logistic baseline"
 
 Scorer = Callable[[AsOf], Sequence[float | None]]
@@ -72,8 +71,8 @@ def evaluate(
     evaluation = Evaluation(name, model.version, Counts.of(rows))
     cases = rows.filter(IS_LABELLED)
     if not model.sound or cases["label"].n_unique() < 2:
-        counts = evaluation.counts if model.sound else Counts(**model.facts["counts"])
-        return replace(evaluation, no_figures=too_few(counts), abstained=cases.height)
+        cause = too_few(evaluation.counts) if model.sound else why_unsound(model)
+        return replace(evaluation, no_figures=cause, abstained=cases.height)
 
     site = Site.of(view)
     live, baselines = (
@@ -118,22 +117,6 @@ def evaluate(
 def _by_time(view: View, task: Task, site: Site, cases: pl.DataFrame) -> TimeSplit | None:
     fit = hook(task.method, "judging", "fit_whole")
     return fit and judge_by_time(view, cases, lambda earlier: fit(earlier, task, site))
-
-
-def leak_trial(view: View, site: Site, task: Task, cases: pl.DataFrame) -> Trial:
-    """The task's method and the real door, on as many patients as fit in memory at once."""
-    patients = view.patients(cases["subject_id"].unique().to_list())
-    before = pl.col("events").cum_sum() - pl.col("events")
-    subjects = patients.filter(before < EVENTS_IN_LEAK_CHECKS)["subject_id"].to_list()
-    closures, method = view.closures(subjects), method_named(task.method)
-    return Trial(
-        lambda labelled: method.fit(labelled, task, site, lambda _done: None),
-        view.versions(Family.EVENTS, subjects),
-        cases.filter(pl.col("subject_id").is_in(subjects)),
-        lambda versions, wanted: Records.of(
-            versions, closures, site.terminology, view.note_texts
-        ).as_of(wanted),
-    )
 
 
 def _baselines(

@@ -41,7 +41,11 @@ def adapt(workspace: Workspace, annotations: Path, progress: Progress) -> Model:
         return new_version(
             view,
             TEMPORAL,
-            {"method": "timeline", "sound": True, "sensitive": False},
-            lambda folder: asdict(adapt_gate(settings, annotations, folder, SEED, progress)),
-            goes_live=TEMPORAL not in view.live_models,
+            lambda folder: {
+                "method": "timeline",
+                "sound": True,
+                "sensitive": False,
+                "facts": asdict(adapt_gate(settings, annotations, folder, SEED, progress)),
+            },
+            goes_live=lambda _: TEMPORAL not in view.live_models,
         )

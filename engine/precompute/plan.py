@@ -33,7 +33,8 @@ def recipe(view: View, task: Task) -> str:
     model = view.live_models.get(task.name)
     suppliers = sorted(s.name for s in view.sources.values() if task.name in s.supplies.split())
     shared = model and model.version, task.digest, Terminology.of(view).digest
-    return digest(*shared, *suppliers, *_ingredients(view, task))
+    suspension = ["suspended"] if task.name in view.suspended else []
+    return digest(*shared, *suspension, *suppliers, *_ingredients(view, task))
 
 
 def _ingredients(view: View, task: Task) -> Iterator[object]:

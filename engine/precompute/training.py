@@ -1,5 +1,6 @@
 """Fits model versions and decides which go live without anyone's approval."""
 
+import time
 from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
@@ -7,8 +8,11 @@ from typing import Any
 
 import polars as pl
 
+from engine.chart.versions import waiting_version
 from engine.evaluation.folds import FOLDS
 from engine.methods import is_enough, method_named
+from engine.precompute.checking import Checks, conditions
+from engine.precompute.comparing import compare
 from engine.precompute.releases import new_version
 from engine.progress import Progress, silent
 from engine.records.cohorts import IS_LABELLED, Counts, cohort
@@ -30,26 +34,40 @@ def train(
         view = with_patients(workspace)
         site = Site.of(view)
         return [
-            _fit(view, site, task, cohort(view, task), progress)
+            _new_model(view, site, task, cohort(view, task), progress)
             for task in choose_tasks(view, names)
         ]
+
+
+def compare_again(workspace: Workspace, name: str, progress: Progress = silent) -> None:
+    """For when records were loaded, or another version went live, while one was waiting."""
+    with workspace.lock(JOB):
+        view = View.of(workspace)
+        tasks, waiting = choose_tasks(view, [name]), waiting_version(view, name)
+        if not tasks or waiting is None:
+            raise BadInput(
+                f"{name} has no waiting version with flags. See `chartproof models list`."
+            )
+        compare(view, tasks[0], waiting, progress)
 
 
 def train_where_needed(
     view: View, site: Site, tasks: Collection[Task], progress: Progress
 ) -> list[Model]:
-    """Fit for tasks with no live model, or whose model abstains and has gained outcomes since."""
+    """Fit for tasks with no sound model, where another try could turn out otherwise."""
     trained = []
     for task in tasks:
         live = _live(view, task)
-        last_change = view.last_seal(BatchKind.INGEST, BatchKind.REVIEW)
-        if live and (live.sound or last_change is None or last_change.seq <= live.seen_seq):
+        if task.name in view.suspended or (live and live.sound):
+            continue
+        last = live and [m for m in view.models if m.facts.get("task") == task.digest][-1]
+        if last and not _has_moved_on(view, site, task, last):
             continue
         rows = cohort(view, task)
         counts = Counts.of(rows)
-        had = live.facts["counts"]["patients_with_outcome"] if live else None
+        had = last.facts["counts"]["patients_with_outcome"] if last else None
         if is_enough(counts) or counts.patients_with_outcome != had:
-            trained.append(_fit(view, site, task, rows, progress))
+            trained.append(_new_model(view, site, task, rows, progress))
     return trained
 
 
@@ -66,17 +84,50 @@ def _live(view: View, task: Task) -> Model | None:
     return model if model and model.facts["task"] == task.digest else None
 
 
-def _fit(view: View, site: Site, task: Task, rows: pl.DataFrame, progress: Progress) -> Model:
+def _has_moved_on(view: View, site: Site, task: Task, last: Model) -> bool:
+    if "refusal" in last.facts and last.facts["checked_under"] != conditions(view, site, task):
+        return True
+    change = view.last_seal(BatchKind.INGEST, BatchKind.REVIEW)
+    return not last.sound and change is not None and change.seq > last.seen_seq
+
+
+def _new_model(view: View, site: Site, task: Task, rows: pl.DataFrame, progress: Progress) -> Model:
     counts, live = Counts.of(rows), _live(view, task)
 
     def fit(folder: Path) -> dict[str, Any]:
+        facts = {"task": task.digest, "counts": asdict(counts)}
         if is_enough(counts):
-            advance = progress(f"Training {task.name}", FOLDS)
-            labelled = examples(view, rows.filter(IS_LABELLED))
-            fitted = method_named(task.method).fit(labelled, task, site, advance)
+            facts |= _fit_and_check(view, site, task, rows.filter(IS_LABELLED), folder, progress)
+        sound = is_enough(counts) and "refusal" not in facts
+        return {"method": task.method, "sound": sound, "sensitive": task.sensitive, "facts": facts}
+
+    def goes_live(new: Model) -> bool:
+        """An unsound one only says why there is no number, which need not be said anew."""
+        if live is None:
+            return True
+        return not live.sound and not ("refusal" in live.facts and "refusal" in new.facts)
+
+    model = new_version(view, task.name, fit, goes_live)
+    now = View.of(view.workspace)
+    if model.sound and now.live_models[task.name].version != model.version:
+        compare(now, task, model, progress)
+    return model
+
+
+def _fit_and_check(
+    view: View, site: Site, task: Task, labelled: pl.DataFrame, folder: Path, progress: Progress
+) -> dict[str, Any]:
+    """Only a model that passes is saved. This gives the facts of the checks either way."""
+    advance = progress(f"Training and checking {task.name}", FOLDS + 2)
+    checks = Checks(view, site, task, labelled)
+    checks.of_inputs()
+    advance(1)
+    if checks.refusal is None:
+        began = time.monotonic()
+        fitted = method_named(task.method).fit(examples(view, labelled), task, site, advance)
+        checks.of_model(fitted, (time.monotonic() - began) / labelled.height)
+        advance(1)
+        if not checks.refusal:
             folder.mkdir()
             fitted.save(folder)
-        return {"task": task.digest, "counts": asdict(counts)}
-
-    columns = {"method": task.method, "sound": is_enough(counts), "sensitive": task.sensitive}
-    return new_version(view, task.name, columns, fit, goes_live=live is None or not live.sound)
+    return checks.facts

@@ -1,7 +1,7 @@
 """The one door: all that a method learns about a patient is the record as of a moment."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -21,6 +21,7 @@ EVENT_COLUMNS = (
     *("name", "precision", "numeric_value", "text_value", "blanks"),
     *("value", "value_unit", "value_low", "value_high"),
 )
+DROPPED = "dropped"  # A column of cases, if their task has concepts that it may not see.
 EVENTS_PER_GROUP = 500_000  # Of the patients whose records are in memory together.
 PAIRS_PER_BATCH = 1_500_000  # Events times the cases that may see them.
 
@@ -104,8 +105,16 @@ class Records:
             sizes, "subject_id", how="left", maintain_order="left"
         )
         batch = pl.col("size").fill_null(0).cast(pl.Int64).cum_sum() // PAIRS_PER_BATCH
+        records = self._without(cases[DROPPED][0]) if DROPPED in cases and cases.height else self
         for part in sized.with_columns(batch=batch).partition_by("batch"):
-            yield self._cut(part.select(CASE_COLUMNS).with_row_index("case"))
+            yield records._cut(part.select(CASE_COLUMNS).with_row_index("case"))
+
+    def _without(self, dropped: pl.Series) -> "Records":
+        """Concepts or whole kinds. A stay itself remains, and loses what was said of it."""
+        is_dropped = pl.any_horizontal(pl.col("concept", "kind").is_in(dropped.to_list()))
+        is_movement = pl.col("kind").is_in([Kind.ARRIVAL, Kind.DEPARTURE])
+        kept = self.versions.filter(~is_dropped | is_movement)
+        return replace(self, versions=kept.with_columns(pl.when(~is_dropped).then("text_value")))
 
     def _cut(self, cases: pl.DataFrame) -> AsOf:
         moment = pl.col("prediction_time")

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from engine.records.as_of import DROPPED
 from engine.records.closures import without_untrue
 from engine.records.code_sets import members
 from engine.records.decisions import decision_cases
@@ -80,6 +81,7 @@ def cohort(view: View, task: Task, subjects: Collection[int] | None = None) -> p
         pl.concat(_finished(part.join(splits, "subject_id", how="left")) for part in parts)
         .sort("subject_id", pl.coalesce("start", "prediction_time"), "prediction_time", "case_id")
         .unique(["subject_id", "case_id"], keep="last", maintain_order=True)
+        .with_columns(**{DROPPED: pl.lit(list(task.dropped))} if task.dropped else {})
     )
 
 

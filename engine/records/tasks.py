@@ -96,6 +96,7 @@ class Task(Strict):
     outcome: Outcome | None = None
     follow_up: FollowUpRule = FollowUpRule()
     options: dict[str, JsonValue] = {}  # noqa: RUF012 - The method's own table.
+    dropped: tuple[str, ...] = ()  # Concepts that an admin has ruled out as inputs.
 
     @model_validator(mode="after")
     def _is_answerable(self) -> Self:
@@ -119,7 +120,8 @@ class Task(Strict):
     @property
     def digest(self) -> str:
         """Changes with what the task means, and not with how it is worded."""
-        return digest(self.model_dump_json(exclude={"title", "question", "outcome_name"}))
+        apart = {"title", "question", "outcome_name", "dropped"}
+        return digest(self.model_dump_json(exclude=apart), *self.dropped)
 
 
 def load_tasks(view: View) -> dict[str, Task]:
@@ -130,6 +132,9 @@ def load_tasks(view: View) -> dict[str, Task]:
     for source in view.sources.values():
         for name in source.supplies.split():
             tasks.setdefault(name, _supplied(name))
+    for ruling in view.rulings:
+        if ruling.dropped and (task := tasks.get(ruling.task)):
+            tasks[task.name] = task.model_copy(update={"dropped": (*task.dropped, ruling.concept)})
     return {name: task for name, task in tasks.items() if not (view.restricted and task.sensitive)}
 
 

@@ -17,10 +17,11 @@ from store.tables import BatchKind, TargetKind
 from store.view import View
 
 NEW_DATA, CORRECTION, NEW_MODEL = "new data", "a correction", "a new model"
+SUSPENSION = "a suspension"
 _EVENTS: dict[str, str] = {
     BatchKind.INGEST: "records loaded",
     BatchKind.TRAINING: "a model went live",
-    BatchKind.RELEASE: "a model went live",
+    BatchKind.RELEASE: "an admin's decision on a model",
     BatchKind.RUN: "results published",
     BatchKind.REVIEW: "review",
 }
@@ -76,6 +77,7 @@ def differences(past: Chart, today: View) -> list[Difference]:
             why += [NEW_MODEL] * (
                 _version(past, earlier.get(name)) not in (None, _live(today, name))
             )
+            why += [SUSPENSION] * ((name in past.view.suspended) != (name in today.suspended))
             found.append(
                 Difference(question.task.title, said, says, " and ".join(why) or "a later run")
             )

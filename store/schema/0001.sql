@@ -109,6 +109,47 @@ CREATE TABLE release (
     batch_id INTEGER NOT NULL,
     task TEXT NOT NULL,
     version INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    act TEXT NOT NULL DEFAULT 'automatic'
+);
+
+CREATE TABLE ruling (
+    id INTEGER PRIMARY KEY,
+    batch_id INTEGER NOT NULL,
+    task TEXT NOT NULL,
+    concept TEXT NOT NULL,
+    name TEXT NOT NULL,
+    dropped INTEGER NOT NULL,
+    reason TEXT NOT NULL
+);
+
+CREATE TABLE comparison (
+    id INTEGER PRIMARY KEY,
+    batch_id INTEGER NOT NULL,
+    task TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    against INTEGER NOT NULL,
+    patients INTEGER NOT NULL,
+    changes TEXT NOT NULL
+);
+
+CREATE TABLE spotcheck (
+    id INTEGER PRIMARY KEY,
+    batch_id INTEGER NOT NULL,
+    subject_id INTEGER NOT NULL,
+    gate TEXT NOT NULL,
+    edge_id TEXT NOT NULL,
+    confidence REAL NOT NULL,
+    answer TEXT NOT NULL,
+    verdict TEXT
+);
+
+CREATE TABLE bound (
+    id INTEGER PRIMARY KEY,
+    batch_id INTEGER NOT NULL,
+    gate TEXT NOT NULL,
+    threshold REAL,
+    facts TEXT NOT NULL,
     reason TEXT NOT NULL
 );
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from engine.assessment import Assessment
-from engine.evaluation.report import leak_trial
+from engine.evaluation.leaks import leak_trial
 from engine.records.cohorts import IS_LABELLED, cohort
 from engine.records.tasks import load_tasks
 from engine.site import Site

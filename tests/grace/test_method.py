@@ -16,7 +16,8 @@ from scipy.special import logit
 from engine.assessment import Explanation
 from engine.demo.consults import write_consults
 from engine.evaluation.by_time import split_by_time
-from engine.evaluation.report import evaluate, leak_trial
+from engine.evaluation.leaks import leak_trial
+from engine.evaluation.report import evaluate
 from engine.grace.attribution import attribute
 from engine.grace.blend import Member
 from engine.grace.judging import nodes_of

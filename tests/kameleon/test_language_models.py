@@ -6,7 +6,7 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
-from engine.evaluation.report import leak_trial
+from engine.evaluation.leaks import leak_trial
 from engine.kameleon.m1 import fine_tuning
 from engine.kameleon.m1.fine_tuning import Example, fine_tune
 from engine.kameleon.m1.language_model import language_model

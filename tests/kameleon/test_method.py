@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
+from engine.evaluation.leaks import leak_trial
 from engine.evaluation.metrics import Ranking
-from engine.evaluation.report import evaluate, leak_trial
+from engine.evaluation.report import evaluate
 from engine.kameleon.trail import Trail
 from engine.kameleon.training import EVERYONE
 from engine.methods import load_model

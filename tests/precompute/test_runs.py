@@ -14,6 +14,7 @@ from store.errors import BadInput, DamagedWorkspace, WorkspaceBusy
 from store.verify import verify
 from store.view import View
 from store.workspace import Workspace
+from tests.fixtures.ward import ADMIN
 
 TASKS = ["readmission", "mortality"]
 # Small groups, and a kill as the second is about to be written.
@@ -131,8 +132,8 @@ def test_a_retrained_model_waits_for_approval(workspace):
     assert View.of(workspace).live_models["readmission"].version == 1
     assert not precompute(workspace, ["readmission"]).published
     with pytest.raises(BadInput, match="needs a reason"):
-        approve(workspace, "readmission", 2, " ")
-    approve(workspace, "readmission", 2, "Newer data")
+        approve(ADMIN, workspace, "readmission", 2, " ")
+    approve(ADMIN, workspace, "readmission", 2, "Newer data")
     assert precompute(workspace, ["readmission"]).assessed["readmission"]["answered"] > 200
 
 

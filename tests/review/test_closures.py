@@ -19,7 +19,7 @@ from engine.text.concepts import ConceptKind
 from store import access, reviews
 from store.errors import AlreadyDone, BadInput
 from store.verify import verify
-from tests.fixtures.ward import ADMITTED, CLINICIAN, FIRST_NOTE, REVIEWER, SPECIALIST
+from tests.fixtures.ward import ADMIN, ADMITTED, CLINICIAN, FIRST_NOTE, REVIEWER, SPECIALIST
 
 
 def close(case, target, since=None):
@@ -90,7 +90,7 @@ def test_a_closed_fact_survives_copies_amendments_and_retraining(case):
     case.note("n1", ADMITTED + 0.5, f"Addendum. {FIRST_NOTE}", encounter_id="s")
     case.ingest(on=1768)
     train(case.workspace, ["readmission"])
-    approve(case.workspace, "readmission", 2, "Routine")
+    approve(ADMIN, case.workspace, "readmission", 2, "Routine")
     case.night()
     own = [
         link for link in provenance(case.chart()).links.values() if link.statement == "Pneumonia"

@@ -16,7 +16,7 @@ from store.backup import back_up, restore
 from store.errors import BadInput, DamagedWorkspace
 from store.verify import verify
 from store.workspace import Workspace
-from tests.fixtures.ward import ADMITTED, REVIEWER, SPECIALIST
+from tests.fixtures.ward import ADMIN, ADMITTED, REVIEWER, SPECIALIST
 
 
 def everything(case, known_at):
@@ -34,7 +34,7 @@ def test_a_replay_is_byte_identical_whatever_happened_since(case):
     case.note("n1", ADMITTED + 0.5, "Rewritten: she has gout.", encounter_id="s")
     case.ingest(on=1768)
     train(case.workspace, ["readmission"])
-    approve(case.workspace, "readmission", 2, "Routine")
+    approve(ADMIN, case.workspace, "readmission", 2, "Routine")
     case.night()
     shutil.rmtree(case.workspace.folder / "models")
     assert everything(case, then) == published
