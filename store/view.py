@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import polars as pl
-from sqlalchemy import text
+from sqlalchemy import Executable, text
 from sqlmodel import SQLModel, select
 
 from store.sensitivity import has_sensitive_words, is_sensitive_code, sensitive_among
@@ -90,15 +90,13 @@ class View:
 
     def rows(self, table: type[Row], where: str, source: str = "", **values: Any) -> list[Row]:
         """`source` is SQL that stands in for the table, and has all of its columns."""
-        statement = select(table).where(text(where))
+        statement: Executable = select(table).where(text(where))
         if source:
-            own = select(table).selected_columns
-            chosen = (
-                f"SELECT {', '.join(own.keys())} FROM {source} {table.__tablename__} WHERE {where}"
-            )
-            statement = select(table).from_statement(text(chosen).columns(*own))  # type: ignore[assignment]
+            own, name = select(table).selected_columns, table.__name__.lower()
+            chosen = f"SELECT {', '.join(own.keys())} FROM {source} {name} WHERE {where}"
+            statement = select(table).from_statement(text(chosen).columns(*own))
         with self.workspace.session() as session:
-            return list(session.exec(statement, params=self._bounds | values))
+            return list(session.scalars(statement, self._bounds | values))
 
     def frame(self, sql: str, schema: Mapping[str, Any], **values: Any) -> pl.DataFrame:
         with self.workspace.connect() as connection:

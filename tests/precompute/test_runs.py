@@ -6,15 +6,13 @@ import polars as pl
 import pytest
 
 from engine.precompute import assessing
-from engine.precompute.releases import approve
 from engine.precompute.run import precompute
-from engine.precompute.training import JOB, train
+from engine.precompute.training import JOB
 from engine.review.exports.tables import assessments_table
-from store.errors import BadInput, DamagedWorkspace, WorkspaceBusy
+from store.errors import DamagedWorkspace, WorkspaceBusy
 from store.verify import verify
 from store.view import View
 from store.workspace import Workspace
-from tests.fixtures.ward import ADMIN
 
 TASKS = ["readmission", "mortality"]
 # Small groups, and a kill as the second is about to be written.
@@ -125,16 +123,6 @@ def test_one_patients_failure_stops_nobody_else_and_is_retried(workspace, monkey
 def test_a_second_run_is_refused(workspace):
     with workspace.lock(JOB), pytest.raises(WorkspaceBusy, match="Another precompute"):
         precompute(workspace)
-
-
-def test_a_retrained_model_waits_for_approval(workspace):
-    train(workspace, ["readmission"])
-    assert View.of(workspace).live_models["readmission"].version == 1
-    assert not precompute(workspace, ["readmission"]).published
-    with pytest.raises(BadInput, match="needs a reason"):
-        approve(ADMIN, workspace, "readmission", 2, " ")
-    approve(ADMIN, workspace, "readmission", 2, "Newer data")
-    assert precompute(workspace, ["readmission"]).assessed["readmission"]["answered"] > 200
 
 
 def test_a_changed_model_is_not_run(workspace):

@@ -1,0 +1,125 @@
+"""A retrained model waits, and an admin approves, rolls back or suspends it."""
+
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+
+from engine.chart import worklist
+from engine.chart.answers import State
+from engine.chart.brief import card, patient_questions
+from engine.chart.patients import Chart
+from engine.chart.versions import FlagChanges, Stage, decisions, stage_of, waiting_version
+from engine.precompute import releases
+from engine.precompute.run import precompute
+from engine.precompute.training import train
+from engine.records.tasks import load_tasks
+from engine.review.audit import AuditQuery, search_log
+from engine.review.exports.tables import assessments_table
+from store import results
+from store.errors import AlreadyDone, BadInput, NotAllowed
+from store.results import Show, WorklistQuery
+from store.suspension import SUSPENDED
+from store.verify import verify
+from store.view import View
+from tests.fixtures.ward import ADMIN, REVIEWER
+
+TASK = "readmission"
+
+
+def exported(workspace, known_at=None):
+    return assessments_table(View.of(workspace, known_at), [TASK])
+
+
+def flagged(workspace):
+    view = View.of(workspace)
+    standings = results.standings(view, TASK, view.patients()["subject_id"].to_list())
+    return {subject for subject, standing in standings.items() if standing.flagged}
+
+
+def test_a_suspension_holds_at_once_and_the_past_replays_as_it_was(workspace):
+    before, subject = exported(workspace), min(flagged(workspace))
+    earlier = datetime.now(UTC)
+    releases.suspend(ADMIN, workspace, TASK, "The lab feed changed its units")
+
+    now, view = exported(workspace), View.of(workspace)
+    assert now["probability"].null_count() == now["flagged"].null_count() == now.height
+    assert set(now.filter(pl.col("status") != "not_applicable")["reason"]) == {SUSPENDED}
+    assert now.filter(status="not_applicable").equals(before.filter(status="not_applicable"))
+    task = load_tasks(view)[TASK]
+    assert worklist.counts(view, task, "")[Show.FLAGGED] == 0
+    lines = worklist.lines(view, task, WorklistQuery(TASK, page_size=200))
+    assert {line.answer.state for line in lines} == {State.SUSPENDED, State.NOT_APPLICABLE}
+    chart = Chart.find(view, subject)
+    question = next(each for each in patient_questions(chart) if each.task.name == TASK)
+    shown = card(chart, task, question.cases[0])
+    assert (shown.answer.state, shown.raises, shown.trail) == (State.SUSPENDED, [], None)
+    assert exported(workspace, earlier).equals(before)
+
+    releases.resume(ADMIN, workspace, TASK, "The units were right after all")
+    assert exported(workspace).equals(before)
+    assert not precompute(workspace, [TASK]).published
+
+
+def test_no_run_undoes_a_suspension(workspace):
+    releases.suspend(ADMIN, workspace, TASK, "Under review")
+    (workspace.folder / "tasks").mkdir()
+    changed = 'like = "readmission"\n[options]\nflag_budget = 0.1\n'
+    (workspace.folder / "tasks" / f"{TASK}.toml").write_text(changed)
+    assert precompute(workspace, [TASK]).trained == []
+    assert "answered" not in exported(workspace)["status"]
+
+
+def test_only_an_admin_decides_and_each_decision_is_on_record(workspace):
+    with pytest.raises(NotAllowed):
+        releases.suspend(REVIEWER, workspace, TASK, "I would rather not")
+    with pytest.raises(BadInput, match="needs a reason"):
+        releases.suspend(ADMIN, workspace, TASK, " ")
+    with pytest.raises(BadInput, match="no earlier version"):
+        releases.roll_back(ADMIN, workspace, TASK, "Worse")
+    with pytest.raises(BadInput, match="too few outcomes"):
+        releases.approve(ADMIN, workspace, "mortality", 1, "Anyway")
+    releases.suspend(ADMIN, workspace, TASK, "Under review")
+    with pytest.raises(AlreadyDone):
+        releases.suspend(ADMIN, workspace, TASK, "Twice")
+
+    view = View.of(workspace)
+    assert decisions(view, TASK)[0][1:] == (ADMIN.name, "Suspended version 1", "Under review")
+    logged = [
+        (line.person, line.use, line.detail) for line in search_log(ADMIN, view, AuditQuery())
+    ]
+    assert logged[0] == (ADMIN.name, "change", "suspended version 1: Under review")
+    assert logged[-1][:2] == (REVIEWER.name, "refusal")
+    assert verify(workspace).problems == []
+
+
+def test_a_waiting_version_foretells_its_flags_and_can_be_taken_back(workspace):
+    # Both versions read the narrower range, but only the second learns with it.
+    (workspace.folder / "measurements.toml").write_text("[hemoglobin]\npossible = [1, 11]\n")
+    precompute(workspace, [TASK])
+    first, before = exported(workspace), flagged(workspace)
+    (second,) = train(workspace, [TASK])
+    view = View.of(workspace)
+    assert waiting_version(view, TASK).version == second.version == 2
+    assert not precompute(workspace, [TASK]).published
+    foretold = FlagChanges.of(view, second).changes
+
+    releases.approve(ADMIN, workspace, TASK, 2, "Newer data")
+    precompute(workspace, [TASK])
+    after = flagged(workspace)
+    assert {each.subject for each in foretold if each.flagged} == after - before != set()
+    assert {each.subject for each in foretold if not each.flagged} == before - after
+
+    releases.suspend(ADMIN, workspace, TASK, "Flags too many")
+    assert releases.roll_back(ADMIN, workspace, TASK, "Back to what worked") == 1
+    assert flagged(workspace) == set()
+    assert "answered" not in exported(workspace)["status"]
+    precompute(workspace, [TASK])
+    assert exported(workspace).equals(first)
+    view = View.of(workspace)
+    assert [stage_of(view, m) for m in view.models if m.task == TASK] == [
+        Stage.LIVE,
+        Stage.SUSPENDED,
+    ]
+    with pytest.raises(BadInput, match="no earlier version"):
+        releases.roll_back(ADMIN, workspace, TASK, "And again")
