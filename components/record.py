@@ -24,7 +24,8 @@ def draw_record(chart: Chart) -> None:
         period = period_box.selectbox(
             "Period", offered, format_func=lambda each: each.label, key=f"period-{chart.subject}"
         )
-    timeline, concepts = Timeline(chart, period), []
+    timeline = Timeline(chart, period)
+    concepts: list[str] = []
     if timeline.measured:
         concepts = (trend_box if len(offered) > 1 else st).multiselect(
             "Trends",

@@ -172,13 +172,13 @@ FAMILIES = {
             "last": Statistic(_VALUE.last(), "{name} {amount}", single=True),
             "lowest": Statistic(
                 _SEVERAL.then(_VALUE.min()),
-                "{name} as low as {amount}",
+                "Lowest {lower}: {amount}",
                 cites=-_VALUE,
                 single=True,
             ),
             "highest": Statistic(
                 _SEVERAL.then(_VALUE.max()),
-                "{name} as high as {amount}",
+                "Highest {lower}: {amount}",
                 cites=_VALUE,
                 single=True,
             ),

@@ -16,7 +16,9 @@ def test_the_waterfall_has_real_values_and_each_bar_opens_its_events(ward, open_
     assert screen.text.partition("This estimate ")[2].split()[0].lstrip(">") == estimate
     assert "No literature was retrieved" in screen.text
     assert "MEASURE/" not in screen.text
-    next(button for button in screen.app.button if button.key.startswith("bar-")).click().run()
+    next(
+        button for button in screen.app.button if button.key.startswith("source-bar-")
+    ).click().run()
     assert "events.csv, row" in screen.text
 
 

@@ -27,7 +27,7 @@ def timeline(hospital):
 def test_marks_trends_and_pages_each_account_for_every_event(timeline, hospital, open_page):
     marks = timeline.marks
     assert marks.height <= 2 * MARKS_PER_LANE
-    assert dict(marks.group_by("lane").sum().select("lane", "count").rows()) == {
+    assert dict(marks.select("lane", "count").group_by("lane").sum().rows()) == {
         "Labs": LABS,
         "Medications": DRUGS,
     }
