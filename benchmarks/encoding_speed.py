@@ -16,8 +16,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from engine.hardware import choose_hardware
 from engine.settings import Settings
-from engine.text.encoder import PRESETS, Encoder, choose_hardware, load_pretrained
+from engine.text.encoder import Encoder, load_pretrained
+from engine.text.model_files import PRESETS
 from store.cache import Cache
 
 TEXTS = 400
@@ -61,7 +63,7 @@ def measure(texts: list[str], peer: Path, work: Path) -> dict[str, object]:
         printed = subprocess.check_output(command, input=json.dumps(texts), text=True)
         seconds["peer"].append(float(printed))
     medians = {name: statistics.median(taken) for name, taken in seconds.items()}
-    tokenizer, _ = load_pretrained("minilm")
+    tokenizer, _ = load_pretrained("minilm", settings)
     cosines = (encoder.encode(texts) * np.load(peer_vectors)).sum(axis=1)
     return {
         "texts": len(texts),

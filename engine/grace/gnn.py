@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -51,6 +52,7 @@ class Gnn(nn.Module):
     def __init__(self, inputs: int, design: Design) -> None:
         super().__init__()
         self.design, self._noise = design, torch.Generator().manual_seed(SEED)
+        self.precision: Callable[[], AbstractContextManager[object]] = nullcontext
         with _SEEDING, torch.random.fork_rng([]):
             torch.manual_seed(SEED)
             self.linear = nn.Linear(inputs, design.hidden)
@@ -62,13 +64,17 @@ class Gnn(nn.Module):
 
     def states(self, vectors: Tensor, edges: Edges) -> tuple[Tensor, Tensor]:
         """What each node tells its listeners, in the first graph layer and in the second."""
-        projected = self._dropped(self.linear(vectors).relu())
+        # The wide first layer is most of the work. Sums over neighbours keep full precision.
+        with self.precision():
+            projected = self.linear(vectors)
+        projected = self._dropped(projected.to(vectors.dtype).relu())
         return projected, self._dropped(self.pass_messages(self.first, projected, edges).relu())
 
     def pass_messages(self, layer: nn.Module, states: Tensor, edges: Edges) -> Tensor:
         arguments = [edges.ends]
         if self.design.architecture is Architecture.GCN:
-            looped = torch.cat([edges.ends, torch.arange(len(states)).expand(2, -1)], dim=1)
+            loops = torch.arange(len(states), device=states.device).expand(2, -1)
+            looped = torch.cat([edges.ends, loops], dim=1)
             arguments = [looped, (edges.degrees + 1).to(states.dtype).rsqrt()[looped].prod(dim=0)]
         passed: Tensor = layer(states, *arguments)
         return passed
@@ -76,8 +82,9 @@ class Gnn(nn.Module):
     def _dropped(self, states: Tensor) -> Tensor:
         if not self.training:
             return states
+        # Drawn on the CPU, so that every device drops the same units.
         kept = torch.rand(states.shape, generator=self._noise) >= self.design.dropout
-        return states * kept / (1 - self.design.dropout)
+        return states * kept.to(states.device) / (1 - self.design.dropout)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ they had when last in a batch, so memory does not grow with the graph.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,13 +17,14 @@ from engine.evaluation.folds import Floats, Integers
 from engine.evaluation.neighbours import NOBODY
 from engine.grace.features import TUNED, FeatureSpace
 from engine.grace.gnn import Edges, Gnn
-from engine.grace.meta_learning import Labelled, take_step
+from engine.grace.meta_learning import Labelled, find_gradients
 from engine.grace.network import among
 from engine.grace.nodes import Node, sentence_parts, sentence_weights
 from engine.grace.options import Block, Options
+from engine.hardware import Batching, choose_hardware, enough_memory
 from engine.settings import Settings
 from engine.site import Site
-from engine.text.encoder import Encoder, choose_hardware, load_pretrained, tokenizable
+from engine.text.encoder import Encoder, load_pretrained, tokenizable
 from store.errors import BadInput
 
 TRAINED_LAYERS = 2
@@ -34,8 +36,8 @@ MOST_TOKENS = 128  # Of a sentence, in training.
 
 class TrainableEncoder:
     def __init__(self, settings: Settings) -> None:
-        self._hardware = choose_hardware(settings)
-        self._tokenizer, model = load_pretrained(settings.encoder)
+        self._hardware, self.batching = choose_hardware(settings), Batching()
+        self._tokenizer, model = load_pretrained(settings.encoder, settings)
         self._model: nn.Module = model
         self._model.to(self._hardware.device).requires_grad_(False)
         depth = model.config.num_hidden_layers
@@ -48,26 +50,26 @@ class TrainableEncoder:
         stacks[0][-TRAINED_LAYERS:].requires_grad_(True)
         self.trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
 
-    def bases(self, nodes: Sequence[Node]) -> Tensor:
-        """As `Parts.mean` of each case's sentences, with a gradient."""
+    def bases(self, nodes: Sequence[Node], size: int) -> Tensor:
+        """As `Parts.mean` of each case's sentences, with a gradient. `size` go in a pass."""
         texts = [tokenizable(each.text) for node in nodes for each in node.prepared.sentences]
         order = np.argsort([len(text) for text in texts], kind="stable")  # For little padding.
-        passes = np.split(order, range(SENTENCES_PER_PASS, len(order), SENTENCES_PER_PASS))
-        vectors = torch.cat([self._encode([texts[n] for n in some]) for some in passes])
+        texts = [texts[number] for number in order]
+        vectors = self.batching.joined(lambda some: self._encode(texts[some]), len(texts), size)
         weights = [torch.tensor(sentence_weights(node.prepared)).float() for node in nodes]
         by_case = torch.split(vectors[np.argsort(order)], [len(each) for each in weights])
         return torch.stack([w @ own / w.sum() for w, own in zip(weights, by_case, strict=True)])
 
     def _encode(self, texts: list[str]) -> Tensor:
-        device, dtype = self._hardware.device, self._hardware.dtype
         inputs = self._tokenizer(
             texts, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
-        ).to(device)
-        with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+        ).to(self._hardware.device)
+        with self._hardware.mixed_precision():
             states = self._model(**inputs).last_hidden_state
         return normalize((states.float() * inputs["attention_mask"][..., None]).sum(dim=1)).cpu()
 
 
+@enough_memory()
 def train_jointly(
     nodes: Sequence[Node],
     space: FeatureSpace,
@@ -90,22 +92,26 @@ def train_jointly(
     labels = np.zeros(len(nodes), bool)
     labels[rows] = graph.labels.numpy()
     random, batches = np.random.default_rng(0), max(1, len(rows) // CASES_PER_BATCH)
+
+    def learn_from(batch: Integers, size: int) -> None:
+        optimiser.zero_grad()
+        bases = encoder.bases([nodes[row] for row in batch], size)
+        centred = (bases - torch.tensor(space.centres[TUNED])) / space.scales[TUNED]
+        vectors[batch, columns] = centred.detach()
+        around = _within_two_links(links, batch)
+        seen = vectors[around]
+        seen[: len(batch), columns] = centred
+        edges = Edges.of(among(links, around))._replace(degrees=graph.edges.degrees[around])
+        local = Labelled(seen, edges, torch.arange(len(batch)), torch.tensor(labels[batch]).float())
+        meta_graph = Labelled.among(vectors, links, labels, meta_rows)
+        find_gradients(gnn, local, meta_graph, options.weighting)
+
     for _ in range(options.gracetron_epochs):
         shuffled = random.permutation(rows)
         dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]  # Each batch has its share.
         for batch in (dealt[first::batches] for first in range(batches)):
-            bases = encoder.bases([nodes[row] for row in batch])
-            centred = (bases - torch.tensor(space.centres[TUNED])) / space.scales[TUNED]
-            vectors[batch, columns] = centred.detach()
-            around = _within_two_links(links, batch)
-            seen = vectors[around]
-            seen[: len(batch), columns] = centred
-            edges = Edges.of(among(links, around))._replace(degrees=graph.edges.degrees[around])
-            local = Labelled(
-                seen, edges, torch.arange(len(batch)), torch.tensor(labels[batch]).float()
-            )
-            meta_graph = Labelled.among(vectors, links, labels, meta_rows)
-            take_step(gnn, local, meta_graph, options.weighting, optimiser)
+            encoder.batching.attempt(partial(learn_from, batch), SENTENCES_PER_PASS)
+            optimiser.step()
     gnn.eval()
     return {name: p.detach().cpu().numpy() for name, p in encoder.trained.items()}
 

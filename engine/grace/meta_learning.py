@@ -1,17 +1,19 @@
 """Trains a network with example weights that are learnt from the meta-graph (Meta-GCN)."""
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.func import functional_call
 from torch.nn.functional import binary_cross_entropy_with_logits
-from torch.optim import Optimizer
+from torch.optim import Adam
 
 from engine.evaluation.folds import Flags, Integers
 from engine.grace.gnn import Design, Edges, Gnn
 from engine.grace.network import among
 from engine.grace.options import Options, Weighting
+from engine.hardware import Device, Hardware, or_on_cpu
 
 WEIGHT_DECAY = 1e-3
 
@@ -29,6 +31,12 @@ class Labelled(NamedTuple):
         """The graph that these nodes make by themselves."""
         outcomes = torch.tensor(labels[rows], dtype=vectors.dtype)
         return cls(vectors[rows], Edges.of(among(links, rows)), torch.arange(len(rows)), outcomes)
+
+    def to(self, device: Device) -> "Labelled":
+        edges = Edges(*(each.to(device) for each in self.edges))
+        return Labelled(
+            self.vectors.to(device), edges, self.rows.to(device), self.labels.to(device)
+        )
 
     def losses(self, gnn: Gnn, parameters: dict[str, Tensor] | None = None) -> Tensor:
         scores = functional_call(gnn, parameters or {}, (self.vectors, self.edges))[self.rows]
@@ -62,19 +70,28 @@ def example_weights(
     return weights / (2 * totals).clamp(min=torch.finfo(weights.dtype).tiny)
 
 
-def take_step(
-    gnn: Gnn, graph: Labelled, meta_graph: Labelled, weighting: Weighting, optimiser: Optimizer
-) -> None:
+def find_gradients(gnn: Gnn, graph: Labelled, meta_graph: Labelled, weighting: Weighting) -> None:
     losses = graph.losses(gnn)
-    optimiser.zero_grad()
     weights = example_weights(gnn, losses, graph.labels, meta_graph, weighting)
     torch.autograd.backward(losses @ weights)
-    optimiser.step()
 
 
-def train_gnn(graph: Labelled, meta_graph: Labelled, design: Design, options: Options) -> Gnn:
-    gnn = Gnn(graph.vectors.shape[1], design)
-    optimiser = torch.optim.Adam(gnn.parameters(), design.learning_rate, weight_decay=WEIGHT_DECAY)
-    for _ in range(options.steps):
-        take_step(gnn, graph, meta_graph, options.weighting, optimiser)
-    return gnn.eval()
+def train_gnn(
+    graph: Labelled, meta_graph: Labelled, design: Design, options: Options, hardware: Hardware
+) -> Gnn:
+    """It is given back on the CPU, which judges and serves it."""
+
+    def train(device: Device) -> Gnn:
+        gnn = Gnn(graph.vectors.shape[1], design).to(device)
+        if device != "cpu":
+            gnn.precision = hardware.mixed_precision
+        graphs = graph.to(device), meta_graph.to(device)
+        optimiser = Adam(gnn.parameters(), design.learning_rate, weight_decay=WEIGHT_DECAY)
+        for _ in range(options.steps):
+            find_gradients(gnn, *graphs, options.weighting)
+            optimiser.step()
+            optimiser.zero_grad()
+        gnn.precision = nullcontext
+        return gnn.cpu().eval()
+
+    return or_on_cpu(hardware.device.type, train)

@@ -28,6 +28,7 @@ from engine.grace.sample import Sample, Split
 from engine.grace.trigrams import choose_trigrams
 from engine.grace.tuning import tune
 from engine.grace.wording import Tfidf
+from engine.hardware import Hardware, choose_hardware
 from engine.records.features import TEXT_MARK
 from engine.site import Site
 from engine.text.encoder import Encoder
@@ -47,6 +48,7 @@ class Lesson:
     labels: Flags
     split: Split
     options: Options
+    hardware: Hardware
 
     @cached_property
     def graph(self) -> Labelled:
@@ -67,7 +69,7 @@ class Lesson:
 
     def train(self, design: Design) -> Gnn:
         meta_graph = Labelled.among(self.graph.vectors, self.links, self.labels, self.meta_rows)
-        return train_gnn(self.graph, meta_graph, design, self.options)
+        return train_gnn(self.graph, meta_graph, design, self.options, self.hardware)
 
     def validation_scores(self, gnn: Gnn) -> Floats:
         with torch.no_grad():
@@ -91,8 +93,11 @@ def fit_pipeline(sample: Sample, options: Options, site: Site) -> Pipeline:
     space = FeatureSpace.fit(nodes, blocks, set().union(*trigrams))
     matrix = space.transform(nodes)
     network = Network.build(space.likeness(matrix), patients, labels, options.neighbours)
+    hardware = choose_hardware(site.settings)
     lessons = [
-        Lesson(matrix, space.mask(own, without=TUNED), network.links, labels, split, options)
+        Lesson(
+            matrix, space.mask(own, without=TUNED), network.links, labels, split, options, hardware
+        )
         for own, split in zip(trigrams, splits, strict=True)
     ]
     node_model, node_scores = blend.fit_linear(

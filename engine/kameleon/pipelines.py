@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from engine.evaluation.folds import FOLDS, Integers
+from engine.hardware import Device, tree_device
 from engine.kameleon.attribution import MEASURED, Attributor
 from engine.kameleon.embedding import Embedding
 from engine.kameleon.knowledge.communities import build_graph
@@ -60,11 +61,13 @@ class Pipelines:
         is_built_in = around.options.m1 == "built_in"
         shared = [language_reader(cases, f, embedded, around) for f in (0, 1) if not is_built_in]
 
+        device = tree_device(site.settings)
+
         def fit_blind(fold: int) -> tuple[Reader, Pipeline]:
             number = fold if is_built_in else int(fold == 0)
             taught = built_in_reader(cases, fold, embedded) if is_built_in else shared[number]
             blind = taught.where(np.flatnonzero(cases.folds[taught.rows] != fold))
-            pipeline = _pipeline(cases, blind, number, around.options)
+            pipeline = _pipeline(cases, blind, number, around.options, device)
             advance(int(fold != EVERYONE))
             return taught.reader, pipeline
 
@@ -102,9 +105,11 @@ def _graph(cases: Gathered, site: Site) -> Graph:
         raise BadInput(f"{built} is damaged. Run `chartproof knowledge build` again.") from None
 
 
-def _pipeline(cases: Gathered, taught: Taught, reader: int, options: Options) -> Pipeline:
+def _pipeline(
+    cases: Gathered, taught: Taught, reader: int, options: Options, device: Device
+) -> Pipeline:
     table, reading = cases.features.of_rows(taught.rows).blind_to(EVERYONE), taught.reading
-    m2 = M2.fit(table, reading, options)
+    m2 = M2.fit(table, reading, options, device)
     some = slice(CASES_FOR_KEY_MEASUREMENTS)
     inputs = m2.inputs(table.matrix[some], Reading(reading.scores[some], reading.vectors[some]))
     attributor = Attributor(m2, cases.kinds)

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from engine.evaluation.folds import Floats, patient_hashes
 from engine.evaluation.metrics import Figures, figures, resampled_areas
+from engine.hardware import tree_device
 from engine.progress import Progress, silent
 from engine.records.cohorts import IS_LABELLED, cohort
 from engine.records.examples import examples
@@ -22,7 +23,7 @@ from engine.routing.abstaining import non_answer
 from engine.routing.counts import code_counts
 from engine.routing.final_summary import Variant
 from engine.routing.guidance import Guidance
-from engine.routing.judging import COUNT_MODELS, gather_counts
+from engine.routing.judging import count_models, gather_counts
 from engine.routing.loop import Loop
 from engine.routing.method import gather, inputs_of
 from engine.routing.readout import Readout
@@ -74,8 +75,8 @@ def _compare(view: View, task: Task, progress: Progress) -> Comparison:
         gather_counts(examples(view, training)),
     )
     with threadpool_limits(1):
-        readout = Readout.fit(*gathered)
-        baselines = {name: fit(*counted) for name, fit in COUNT_MODELS.items()}
+        readout = Readout.fit(*gathered, tree_device(site.settings))
+        baselines = {name: fit(*counted) for name, fit in count_models(site).items()}
     advance(1)
 
     readouts = {OURS: readout, PAPERS: readout.as_in_paper()}

@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from engine.assessment import Assessment, Examples
 from engine.evaluation.folds import Flags, Floats, Integers, folds_of, patient_hashes
+from engine.hardware import Device, tree_device
 from engine.progress import Advance
 from engine.records.as_of import AsOf
 from engine.records.tasks import Task
@@ -35,18 +36,22 @@ def _logistic(counts: sparse.csr_array, labels: Flags, patients: Integers) -> Co
     return Linear.fit(counts, labels, patients)[0].scores
 
 
-def _boosted(counts: sparse.csr_array, labels: Flags, patients: Integers) -> CountModel:
+def _boosted(
+    device: Device, counts: sparse.csr_array, labels: Flags, patients: Integers
+) -> CountModel:
     columns, usual = common_columns(counts, patients), np.log(labels.sum() / (~labels).sum())
 
     def matrix(rows: sparse.csr_array) -> xgboost.DMatrix:
         margin = np.full(rows.shape[0], usual)
         return xgboost.DMatrix(sparse.csr_matrix(rows[:, columns]), base_margin=margin, nthread=1)
 
-    booster, _ = fit_trees(matrix(counts), labels, patients)
+    booster, _ = fit_trees(matrix(counts), labels, patients, device)
     return lambda rows: booster.predict(matrix(rows), output_margin=True)
 
 
-COUNT_MODELS: dict[str, CountFit] = {"Counts, logistic": _logistic, "Counts, XGBoost": _boosted}
+def count_models(site: Site) -> dict[str, CountFit]:
+    boosted = partial(_boosted, tree_device(site.settings))
+    return {"Counts, logistic": _logistic, "Counts, XGBoost": boosted}
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ def gather_counts(examples: Iterable[Examples]) -> tuple[sparse.csr_array, Flags
 
 
 def baselines(task: Task, site: Site) -> dict[str, Callable[..., CountBaseline]]:
-    return {name: partial(CountBaseline.fit, kind) for name, kind in COUNT_MODELS.items()}
+    return {name: partial(CountBaseline.fit, kind) for name, kind in count_models(site).items()}
 
 
 def ablations(

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from engine.assessment import FEWEST_PATIENTS, Assessment, Examples
 from engine.evaluation.folds import FOLDS, Flags, Floats, Integers, folds_of, patient_hashes
+from engine.hardware import tree_device
 from engine.progress import Advance
 from engine.records.as_of import AsOf
 from engine.records.tasks import Task
@@ -38,8 +39,11 @@ Model = TypeVar("Model")
 def fit(examples: Iterable[Examples], task: Task, site: Site, advance: Advance) -> "Routing":
     loop = Loop.of(Guidance.of(task, site.terminology.measurements), site)
     inputs, labels, patients = gather(loop, examples)
+    device = tree_device(site.settings)
     readouts = cross_fit(
-        lambda rows: Readout.fit(inputs.rows(rows), labels[rows], patients[rows]), patients, advance
+        lambda rows: Readout.fit(inputs.rows(rows), labels[rows], patients[rows], device),
+        patients,
+        advance,
     )
     return Routing(loop, readouts, fitted_with(site))
 

@@ -5,6 +5,7 @@ Beyond the paper, the slices' numbers and the code counts join in where validati
 
 import json
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy.special import expit
 
 from engine.evaluation.calibration import Calibration
 from engine.evaluation.folds import Flags, Floats, Integers
+from engine.hardware import Device, or_on_cpu
 from engine.routing.counts import Linear, inner_folds, log_loss
 from engine.routing.final_summary import Inputs
 
@@ -73,10 +75,10 @@ class Readout:
     calibration: Calibration
 
     @classmethod
-    def fit(cls, inputs: Inputs, labels: Flags, patients: Integers) -> "Readout":
+    def fit(cls, inputs: Inputs, labels: Flags, patients: Integers, device: Device) -> "Readout":
         scaling, start = Scaling.fit(inputs), Calibration.fit(inputs.score, labels)
         matrix = _matrix(scaling, start, inputs)
-        booster, validated = fit_trees(matrix, labels, patients)
+        booster, validated = fit_trees(matrix, labels, patients, device)
         scores, linear = {SUMMARY: validated}, {}
         for part, columns in ((NUMBERS, scaling.numbers(inputs)), (COUNTS, inputs.counts)):
             linear[part], scores[part] = Linear.fit(columns, labels, patients)
@@ -118,15 +120,23 @@ class Readout:
 
 
 def fit_trees(
-    matrix: xgboost.DMatrix, labels: Flags, patients: Integers
+    matrix: xgboost.DMatrix, labels: Flags, patients: Integers, device: Device
 ) -> tuple[xgboost.Booster, Floats]:
     """With their validation scores. Rounds are added for as long as those improve."""
     matrix.set_label(labels)
-    folds = []
+    booster, scores = or_on_cpu(device, partial(_grow, matrix, labels, patients))
+    booster.set_param("device", "cpu")
+    return booster, scores
+
+
+def _grow(
+    matrix: xgboost.DMatrix, labels: Flags, patients: Integers, device: Device
+) -> tuple[xgboost.Booster, Floats]:
+    parameters, folds = PARAMETERS | {"device": device}, []
     for fitted, held in inner_folds(labels, patients):
         training, validation = matrix.slice(fitted), matrix.slice(held)
         folds.append(
-            (xgboost.Booster(PARAMETERS, [training, validation]), training, validation, held)
+            (xgboost.Booster(parameters, [training, validation]), training, validation, held)
         )
     best, least_loss, best_scores = 0, np.inf, np.zeros(len(labels))
     for rounds in ROUNDS:
@@ -138,7 +148,7 @@ def fit_trees(
         if (loss := log_loss(scores, labels)) >= least_loss:
             break
         best, least_loss, best_scores = rounds, loss, scores
-    return xgboost.train(PARAMETERS, matrix, best), best_scores
+    return xgboost.train(parameters, matrix, best), best_scores
 
 
 def _matrix(scaling: Scaling, start: Calibration, inputs: Inputs) -> xgboost.DMatrix:

@@ -1,13 +1,10 @@
-"""The one text encoder: finding its weights, and turning texts into cached unit vectors."""
+"""The one text encoder: loading pretrained models, and turning texts into cached unit vectors."""
 
 import hashlib
-import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,16 +14,11 @@ from safetensors import SafetensorError
 from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import logging as transformers_logging
 
+from engine.hardware import Batching, Result, choose_hardware, enough_memory, is_out_of_memory
 from engine.settings import Settings
+from engine.text.model_files import PREPARE, on_disk, to_download
 from store.cache import Cache
 from store.errors import BadInput
-
-PRESETS = {
-    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
-    "pubmedbert": "microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract-fulltext",
-    "bio_clinicalbert": "emilyalsentzer/Bio_ClinicalBERT",
-    "gatortron": "UFNLP/gatortron-base",
-}
 
 _WINDOW_TOKENS = 256
 _PADDING_STEP = 8
@@ -34,61 +26,73 @@ _TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 32768}
 _TEXTS_PER_WRITE = 2048
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
-
-@dataclass(frozen=True)
-class Hardware:
-    """Where a model runs, and the precision that is fastest there."""
-
-    device: torch.device
-    dtype: torch.dtype
+Pretrained = tuple[PreTrainedTokenizerBase, PreTrainedModel]
 
 
-def choose_hardware(settings: Settings) -> Hardware:
-    if settings.device != "cpu" and torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return Hardware(torch.device("cuda"), torch.bfloat16 if native else torch.float32)
-    if settings.device == "cuda":
-        raise BadInput('The setting device is "cuda" but torch finds no GPU: set it to "auto".')
-    # Without these instructions bf16 is emulated, and slower than fp32.
-    native = torch.cpu._is_avx512_bf16_supported()
-    return Hardware(torch.device("cpu"), torch.bfloat16 if native else torch.float32)
-
-
+@enough_memory()
 def load_pretrained(
-    name: str, architecture: Any = AutoModel, setting: str = "encoder", **placing: Any
-) -> tuple[PreTrainedTokenizerBase, PreTrainedModel]:
+    name: str,
+    settings: Settings,
+    architecture: Any = AutoModel,
+    setting: str = "encoder",
+    **placing: Any,
+) -> Pretrained:
     """A preset, a hub name or a folder. The network is used only if it is not on disk."""
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     transformers_logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    source = PRESETS.get(name.lower()) or str(Path(name).expanduser())
-    is_folder = Path(source).is_dir() or name.startswith((".", "/", "~"))
     placing.setdefault("dtype", torch.float32)
-    for offline in (True,) if is_folder else (True, False):
+
+    def load(source: str) -> Pretrained | None:
         try:
-            model = architecture.from_pretrained(
-                source, local_files_only=offline, trust_remote_code=False, **placing
-            )
-            tokenizer = AutoTokenizer.from_pretrained(
-                source, local_files_only=offline, trust_remote_code=False
-            )
-        except (OSError, ValueError, RuntimeError, SafetensorError):
-            continue
+            # A layer that the files lack is drawn at random, and must not change the digest.
+            with torch.random.fork_rng(devices=[]):
+                torch.manual_seed(0)
+                model = architecture.from_pretrained(source, trust_remote_code=False, **placing)
+            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            if is_out_of_memory(error):
+                raise
+            return None
         # With its files missing, a tokenizer still loads, and knows only its special tokens.
-        if len(tokenizer) > len(tokenizer.all_special_ids):
-            return tokenizer, model.eval()
+        is_whole = len(tokenizer) > len(tokenizer.all_special_ids)
+        return (tokenizer, model.eval()) if is_whole else None
+
+    folder = on_disk(name, settings)
+    if loaded := (folder and load(str(folder))) or load(to_download(name, settings, setting)):
+        return loaded
     raise BadInput(
-        f"The {setting.replace('_', ' ')} {name} is not on disk and could not be downloaded: "
-        f"copy the model's folder to this machine and name it in the setting {setting}."
+        f"The {setting.replace('_', ' ')} {name} could not be downloaded and loaded: check the "
+        f"setting {setting} and the free space, or {PREPARE}."
     )
 
 
-def weights_digest(model: torch.nn.Module) -> str:
-    """A hash that changes whenever a weight does."""
+def by_width(
+    read: Callable[[int, Sequence[int]], Sequence[Result]],
+    windows: Sequence[Sequence[int]],
+    widest: int,
+    device: torch.device,
+    batching: Batching,
+) -> list[Result]:
+    """What `read` makes of each window. It is given a width, and some windows' numbers.
+
+    A window's padding depends on its own length only, never on what shares its batch.
+    """
+    groups: defaultdict[int, list[int]] = defaultdict(list)
+    for number, ids in enumerate(windows):
+        groups[min(widest, len(ids) + -len(ids) % _PADDING_STEP)].append(number)
+    found: dict[int, Result] = {}
+    for width, numbers in sorted(groups.items()):
+        rows = _TOKENS_PER_BATCH[device.type] // width
+        found |= zip(numbers, batching.map(partial(read, width), numbers, rows), strict=True)
+    return [found[number] for number in range(len(windows))]
+
+
+def weights_digest(model: torch.nn.Module, precision: torch.dtype = torch.float32) -> str:
+    """A hash that changes whenever a weight does, at that precision."""
     digest = hashlib.sha256()
     for name, weights in sorted(model.state_dict().items()):
         digest.update(name.encode())
-        digest.update(weights.detach().float().cpu().contiguous().numpy().data)
+        digest.update(weights.detach().to(precision).float().cpu().contiguous().numpy().data)
     return digest.hexdigest()
 
 
@@ -100,13 +104,14 @@ def tokenizable(text: str) -> str:
 class Encoder:
     """Mean-pooled sentence vectors. A long text is read in windows, and none of it is dropped."""
 
+    @enough_memory()
     def __init__(
         self, settings: Settings, cache: Cache | None = None, tuned: Mapping[str, Any] | None = None
     ) -> None:
         """`tuned` holds arrays that replace some of the pretrained weights."""
-        self._hardware = choose_hardware(settings)
+        self._hardware, self._batching = choose_hardware(settings), Batching()
         self._cache = cache
-        self._tokenizer, model = load_pretrained(settings.encoder)
+        self._tokenizer, model = load_pretrained(settings.encoder, settings)
         model.load_state_dict({k: torch.tensor(v) for k, v in (tuned or {}).items()}, strict=False)
         self._model: torch.nn.Module = model
         self._model.to(self._hardware.device, self._hardware.dtype)
@@ -115,8 +120,8 @@ class Encoder:
 
     @cached_property
     def version(self) -> str:
-        """Names the weights as they run here. Vectors of two versions must not be mixed."""
-        return weights_digest(self._model)[:16]
+        """Names the weights, the same on any hardware. Two versions' vectors must not be mixed."""
+        return weights_digest(self._model, torch.bfloat16)[:16]
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One row of unit length for each text."""
@@ -129,9 +134,8 @@ class Encoder:
             some = missing[start : start + _TEXTS_PER_WRITE]
             rows = self._compute([text_of[key] for key in some])
             computed = {key: row.tobytes() for key, row in zip(some, rows, strict=True)}
-            if self._cache:
-                self._cache.write(computed)
-            vectors.update(computed)
+            # Rounding varies with the hardware and the batch, so a text keeps its first vector.
+            vectors |= self._cache.write(computed) if self._cache else computed
         joined = bytearray().join(vectors[key] for key in keys)
         return np.frombuffer(joined, dtype=np.float32).reshape(len(texts), self.dimensions)
 
@@ -144,19 +148,13 @@ class Encoder:
             split_special_tokens=True,
         )
         token_ids, owners = windows["input_ids"], windows["overflow_to_sample_mapping"]
-        # A window's padding depends on its own length only, never on what shares its batch.
-        by_width: defaultdict[int, list[int]] = defaultdict(list)
-        for index, ids in enumerate(token_ids):
-            by_width[min(self._window, len(ids) + -len(ids) % _PADDING_STEP)].append(index)
 
-        window_sums = torch.zeros(len(token_ids), self.dimensions)
-        for width, members in sorted(by_width.items()):
-            rows = _TOKENS_PER_BATCH[self._hardware.device.type] // width
-            for start in range(0, len(members), rows):
-                batch = members[start : start + rows]
-                window_sums[batch] = self._summed_states([token_ids[i] for i in batch], width)
+        def read(width: int, numbers: Sequence[int]) -> Sequence[torch.Tensor]:
+            return self._summed_states([token_ids[number] for number in numbers], width).unbind()
+
+        window_sums = by_width(read, token_ids, self._window, self._hardware.device, self._batching)
         sums = torch.zeros(len(texts), self.dimensions)
-        sums.index_add_(0, torch.tensor(owners), window_sums)
+        sums.index_add_(0, torch.tensor(owners), torch.stack(window_sums))
         return torch.nn.functional.normalize(sums).numpy()
 
     @torch.no_grad()

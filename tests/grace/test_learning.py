@@ -12,6 +12,8 @@ from engine.grace.meta_learning import Labelled, example_weights, meta_gradient,
 from engine.grace.network import Network
 from engine.grace.options import Architecture, Options
 from engine.grace.tuning import tune
+from engine.hardware import choose_hardware
+from engine.settings import Settings
 
 NODES, META_ROWS = 120, np.r_[0:8, 30:38]
 
@@ -60,7 +62,8 @@ def test_learnt_weights_differ_and_turn_away_from_wrong_labels(toy):
 def test_a_trained_network_scores_an_attached_case_as_the_whole_graph_would(toy, architecture):
     vectors, links, labels = toy
     whole, meta_graph = graphs(*toy)
-    gnn = train_gnn(whole, meta_graph, Design(architecture, 8, 0.03, 0.2), Options(steps=15))
+    design, hardware = Design(architecture, 8, 0.03, 0.2), choose_hardware(Settings())
+    gnn = train_gnn(whole, meta_graph, design, Options(steps=15), hardware)
     in_graph = gnn(vectors, Edges.of(links)).detach().numpy()
     frozen, rows = FrozenGnn.of(gnn, vectors, torch.ones(6), whole.edges), torch.tensor(links)
     attached = frozen.score(vectors.double(), rows, (rows != NOBODY).sum(1), torch.ones(rows.shape))

@@ -273,7 +273,7 @@ def test_gracetron_trains_the_top_two_layers_and_scores_whom_it_never_saw(
     sample = Sample.gather(examples(view, some.sort("subject_id")), site, options)
     fit_pipeline(sample, options, site).save(tmp_path / "fold")
     tuned, asked = Pipeline.load(tmp_path / "fold"), []
-    before = load_pretrained("minilm")[1].state_dict()
+    before = load_pretrained("minilm", site.settings)[1].state_dict()
     moved = [n for n, w in tuned.tuned_encoder.items() if not np.array_equal(w, before[n].numpy())]
     assert {name.split(".")[2] for name in tuned.tuned_encoder} == {"4", "5"}
     assert {name.split(".")[2] for name in moved} == {"4", "5"}

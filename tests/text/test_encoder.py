@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from engine.settings import Settings
-from engine.text.encoder import Encoder, choose_hardware, load_pretrained
+from engine.text.encoder import Encoder, load_pretrained
 from store.cache import Cache
 from store.errors import BadInput
 
@@ -16,7 +16,7 @@ def encoder():
 
 
 def test_vectors_are_the_models_mean_pooled_states(encoder):
-    tokenizer, model = load_pretrained("minilm")
+    tokenizer, model = load_pretrained("minilm", Settings())
     for text, vector in zip(TEXTS, encoder.encode(TEXTS), strict=True):
         with torch.no_grad():
             mean = model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(dim=0)
@@ -55,7 +55,7 @@ def test_unchanged_text_is_never_encoded_again(tmp_path, monkeypatch):
 
 
 def test_an_encoder_loads_from_a_folder_under_its_own_version(encoder, tmp_path):
-    tokenizer, model = load_pretrained("minilm")
+    tokenizer, model = load_pretrained("minilm", Settings())
     model.config.num_hidden_layers = 1
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
@@ -70,10 +70,3 @@ def test_a_missing_encoder_or_a_damaged_cache_names_the_remedy(tmp_path):
     (tmp_path / "cache.db").write_text("not a database" * 20)
     with pytest.raises(BadInput, match="delete the file"):
         Cache(tmp_path / "cache.db").read([b"key"])
-
-
-def test_a_gpu_that_is_asked_for_must_be_there(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose_hardware(Settings()).device.type == "cpu"
-    with pytest.raises(BadInput, match="no GPU"):
-        choose_hardware(Settings(device="cuda"))

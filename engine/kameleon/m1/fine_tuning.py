@@ -10,7 +10,8 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from engine.evaluation.folds import Floats
-from engine.kameleon.m1.language_model import ANSWERS, THEN, LanguageModel
+from engine.hardware import enough_memory
+from engine.kameleon.m1.language_model import ANSWERS, SHORTER, THEN, LanguageModel
 from engine.llm.exchange import Prompt
 
 STEPS_PER_CHECKPOINT = 5
@@ -24,6 +25,7 @@ class Example(NamedTuple):
     rationale: str
 
 
+@enough_memory(SHORTER)
 def fine_tune(model: LanguageModel, examples: Sequence[Example], folder: Path) -> dict[str, Floats]:
     options = model.options
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -60,8 +62,10 @@ def loss(model: LanguageModel, example: Example) -> torch.Tensor:
     answer = model.tokens(ANSWERS[example.outcome] + THEN)
     rationale = model.tokens(f" {example.rationale}")[: model.options.reasoning_tokens]
     response = [*answer, *rationale, model.tokenizer.eos_token_id]
-    ids = torch.tensor([model.prompt_tokens(example.prompt) + response], device=model.device)
-    output = model.network(input_ids=ids[:, :-1], use_cache=False, logits_to_keep=len(response))
+    whole = model.prompt_tokens(example.prompt) + response
+    ids = torch.tensor([whole], device=model.hardware.device)
+    with model.hardware.mixed_precision():
+        output = model.network(input_ids=ids[:, :-1], use_cache=False, logits_to_keep=len(response))
     losses = torch.nn.functional.cross_entropy(
         output.logits[0].float(), ids[0, -len(response) :], reduction="none"
     )

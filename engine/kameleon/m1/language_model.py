@@ -1,7 +1,7 @@
 """A causal language model with room for one LoRA adapter. On a GPU its base is in 4 bits."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -10,23 +10,24 @@ import torch
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 
 from engine.evaluation.folds import Floats
+from engine.hardware import Hardware, choose_hardware, enough_memory
 from engine.kameleon.options import Lora
 from engine.llm.exchange import Prompt
 from engine.settings import Settings
-from engine.text.encoder import Hardware, choose_hardware, load_pretrained, tokenizable
+from engine.text.encoder import load_pretrained, tokenizable
 from store.errors import BadInput
 
 ANSWERS = {True: " yes", False: " no"}
 THEN = "\nReasoning:"
 RESPONSE = "\n\n### Response:"
+SHORTER = "lower lora.prompt_tokens"  # A batch is one case already.
 
 
 class LanguageModel:
-    def __init__(self, options: Lora, hardware: Hardware) -> None:
-        self.options, self.device = options, hardware.device
-        self.tokenizer, base = _pretrained(options.base, hardware)
-        if hardware.device.type == "cuda":
-            base = peft.prepare_model_for_kbit_training(base)  # type: ignore[no-untyped-call]
+    @enough_memory()
+    def __init__(self, options: Lora, settings: Settings) -> None:
+        self.options, self.hardware = options, choose_hardware(settings)
+        self.tokenizer, base = _pretrained(options.base, settings, self.hardware)
         config = peft.LoraConfig(
             r=options.rank, lora_alpha=options.rank, target_modules="all-linear"
         )
@@ -67,10 +68,11 @@ class LanguageModel:
         ending = self.tokens(RESPONSE + cue)
         return self.tokens(body, opens=True)[: self._longest - len(ending)] + ending
 
+    @enough_memory(SHORTER)
     @torch.no_grad()
     def answer(self, prompt: Prompt) -> tuple[float, str]:
         """ln P(yes) - ln P(no), and the reasoning that follows the model's own answer."""
-        asked = torch.tensor([self.prompt_tokens(prompt)], device=self.device)
+        asked = torch.tensor([self.prompt_tokens(prompt)], device=self.hardware.device)
         yes, no = (self.tokens(ANSWERS[answer] + THEN) for answer in (True, False))
 
         def keep_form(ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
@@ -82,7 +84,10 @@ class LanguageModel:
             return scores + penalty
 
         head, states = self.network.get_output_embeddings(), []
-        with head.register_forward_pre_hook(lambda _, given: states.append(given[0][0, -1])):
+        with (
+            head.register_forward_pre_hook(lambda _, given: states.append(given[0][0, -1])),
+            self.hardware.mixed_precision(),
+        ):
             written = self.network.generate(
                 input_ids=asked,
                 attention_mask=torch.ones_like(asked),
@@ -103,19 +108,25 @@ class LanguageModel:
 
 @lru_cache(maxsize=1)
 def language_model(options: Lora, settings: Settings) -> LanguageModel:
-    model = LanguageModel(options, choose_hardware(settings))
+    model = LanguageModel(options, settings)
     if model.tokens(ANSWERS[True])[0] == model.tokens(ANSWERS[False])[0]:
         raise BadInput(f"{options.base} begins yes and no with one token. Choose another base.")
     return model
 
 
-def _pretrained(name: str, hardware: Hardware) -> tuple[Any, Any]:
-    placing: dict[str, Any] = {"dtype": hardware.dtype}
-    if hardware.device.type == "cuda":
-        if not find_spec("bitsandbytes"):
-            raise BadInput("4-bit fine-tuning needs bitsandbytes: install chartproof[gpu].")
-        four_bits = BitsAndBytesConfig(  # type: ignore[no-untyped-call]
-            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=hardware.dtype
-        )
-        placing |= {"quantization_config": four_bits, "device_map": {"": 0}}
-    return load_pretrained(name, AutoModelForCausalLM, "lora.base", **placing)
+def _pretrained(name: str, settings: Settings, hardware: Hardware) -> tuple[Any, Any]:
+    load = partial(
+        load_pretrained, name, settings, AutoModelForCausalLM, "lora.base", dtype=hardware.dtype
+    )
+    if hardware.device.type == "cpu":
+        return load()
+    if not find_spec("bitsandbytes"):
+        raise BadInput("4-bit fine-tuning needs bitsandbytes: install chartproof[gpu].")
+    four_bits = BitsAndBytesConfig(  # type: ignore[no-untyped-call]
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=hardware.dtype
+    )
+    tokenizer, base = load(quantization_config=four_bits, device_map={"": 0})
+    # This also has each layer's activations worked out again on the way back.
+    return tokenizer, peft.prepare_model_for_kbit_training(  # type: ignore[no-untyped-call]
+        base, gradient_checkpointing_kwargs={"use_reentrant": False}
+    )

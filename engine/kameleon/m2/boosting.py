@@ -1,7 +1,7 @@
 """The XGBoost candidate. Its SHAP values are exact."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import xgboost
 from scipy import sparse
 
 from engine.evaluation.folds import Floats
+from engine.hardware import Device, or_on_cpu
 from engine.kameleon.m2.inputs import Inputs, Lesson
 from engine.kameleon.regression import total_loss
 from engine.kameleon.storage import Array
@@ -37,11 +38,15 @@ class Boosting:
 
     @staticmethod
     def validate(lesson: Lesson) -> tuple[int, Floats]:
+        return or_on_cpu(lesson.device, partial(Boosting._validate, lesson))
+
+    @staticmethod
+    def _validate(lesson: Lesson, device: Device) -> tuple[int, Floats]:
         """The number of rounds with the least validation loss, and the validation scores there.
 
         The splits stop together: each choosing its own round would flatter its scores.
         """
-        everyone, parameters = _labelled(lesson), _parameters(lesson)
+        everyone, parameters = _labelled(lesson), _parameters(lesson, device)
         parts = [(everyone.slice(fitted), everyone.slice(held)) for fitted, held in lesson.splits]
         boosters = [xgboost.Booster(parameters, part) for part in parts]
         scores = np.zeros(len(lesson.labels))
@@ -59,7 +64,10 @@ class Boosting:
 
     @classmethod
     def fit(cls, lesson: Lesson, rounds: int) -> "Boosting":
-        booster = xgboost.train(_parameters(lesson), _labelled(lesson), int(rounds * MORE_ROUNDS))
+        matrix, rounds = _labelled(lesson), int(rounds * MORE_ROUNDS)
+        booster = or_on_cpu(
+            lesson.device, lambda on: xgboost.train(_parameters(lesson, on), matrix, rounds)
+        )
         return cls(np.frombuffer(booster.save_raw("ubj"), np.uint8))
 
     def scores(self, inputs: Inputs) -> Floats:
@@ -74,9 +82,10 @@ class Boosting:
         return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.ubj))
 
 
-def _parameters(lesson: Lesson) -> dict[str, Any]:
+def _parameters(lesson: Lesson, device: Device) -> dict[str, Any]:
     usual_values = lesson.inputs.matrix.nnz / len(lesson.labels)
     return PARAMETERS | {
+        "device": device,
         "colsample_bytree": float(np.clip(VALUES_PER_TREE / max(usual_values, 1), 0.1, 0.3)),
         "learning_rate": 0.035 if len(lesson.labels) < SMALL_STEPS_BELOW else 0.07,
     }

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from engine.evaluation.folds import Flags, Floats, Integers
+from engine.hardware import Device
 from engine.kameleon.storage import Array
 
 KNOTS = 33
@@ -80,3 +81,4 @@ class Lesson:
     inputs: Inputs
     labels: Flags
     splits: list[tuple[Integers, Integers]]
+    device: Device = "cpu"  # For XGBoost.

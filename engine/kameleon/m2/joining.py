@@ -8,6 +8,7 @@ from scipy import sparse
 
 from engine.evaluation.folds import Floats, TrainingTable
 from engine.evaluation.metrics import Ranking
+from engine.hardware import Device
 from engine.kameleon.embedding import Reduction
 from engine.kameleon.m1.reading import Reading
 from engine.kameleon.m2.inputs import Inputs, Lesson, Normaliser
@@ -33,7 +34,9 @@ class M2:
     fewest_known: int  # A case with fewer features than this is unlike those it learnt from.
 
     @classmethod
-    def fit(cls, table: TrainingTable, reading: Reading, options: Options) -> "M2":
+    def fit(
+        cls, table: TrainingTable, reading: Reading, options: Options, device: Device = "cpu"
+    ) -> "M2":
         reduction = Reduction.fit(reading.vectors, COMPONENTS)
 
         def contest(joined: Joined, barred: Collection[Candidate] = ()) -> Contest:
@@ -41,7 +44,7 @@ class M2:
             emphasis = np.ones(matrix.shape[1])
             emphasis[len(table.names) :][:1] = EMPHASIS
             inputs = Inputs(matrix, Normaliser.fit(matrix, emphasis))
-            lesson = Lesson(inputs, table.labels, [*table.inner_folds()])
+            lesson = Lesson(inputs, table.labels, [*table.inner_folds()], device)
             return Contest.hold(lesson, options.m2, barred)
 
         joined = Joined.NOTHING if options.joined == "auto" else options.joined

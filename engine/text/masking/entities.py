@@ -3,15 +3,15 @@
 import hashlib
 import json
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
 import torch
 from transformers import AutoModelForTokenClassification
 
+from engine.hardware import Batching, choose_hardware, enough_memory
 from engine.settings import Settings
-from engine.text.encoder import choose_hardware, load_pretrained, tokenizable
+from engine.text.encoder import by_width, load_pretrained, tokenizable
 from engine.text.masking.identifiers import Category, Identifier
 from engine.text.masking.rules import is_generic
 from engine.text.spans import Span, fold_case
@@ -26,17 +26,18 @@ CATEGORIES = {
     "NORP": Category.GROUP,
     "LANGUAGE": Category.LANGUAGE,
 }
-_WINDOW_TOKENS, _OVERLAP_TOKENS, _PADDING_STEP, _TOKENS_PER_BATCH = 128, 16, 8, 2048
+_WINDOW_TOKENS, _OVERLAP_TOKENS = 128, 16
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _WITHIN_NAME = re.compile(r"[ .'\u2019-]{0,2}")
 
 
 class EntityModel:
+    @enough_memory()
     def __init__(self, settings: Settings, cache: Cache | None = None) -> None:
         self._name, self._cache = settings.entity_model, cache
-        self._hardware = choose_hardware(settings)
+        self._hardware, self._batching = choose_hardware(settings), Batching()
         self._tokenizer, model = load_pretrained(
-            self._name, AutoModelForTokenClassification, "entity_model"
+            self._name, settings, AutoModelForTokenClassification, "entity_model"
         )
         self._tags = [
             CATEGORIES.get(tag.split("-")[-1].upper())
@@ -62,9 +63,7 @@ class EntityModel:
         if missing := [text for text, key in keys.items() if key not in known]:
             fresh = zip(missing, self._read(missing), strict=True)
             computed = {keys[text]: json.dumps(found).encode() for text, found in fresh}
-            if self._cache:
-                self._cache.write(computed)
-            known |= computed
+            known |= self._cache.write(computed) if self._cache else computed
         return [
             [
                 Identifier(Span(*span), Category(name))
@@ -117,26 +116,26 @@ class EntityModel:
             return_offsets_mapping=True,
             split_special_tokens=True,
         )
-        # A window's padding depends on its own length only, never on what shares its batch.
-        by_width: defaultdict[int, list[int]] = defaultdict(list)
-        for index, ids in enumerate(windows["input_ids"]):
-            by_width[len(ids) + -len(ids) % _PADDING_STEP].append(index)
+        token_ids, device = windows["input_ids"], self._hardware.device
+
+        def read(width: int, numbers: Sequence[int]) -> Sequence[list[int]]:
+            inputs = self._tokenizer.pad(
+                {"input_ids": [token_ids[number] for number in numbers]},
+                padding="max_length",
+                max_length=width,
+                return_tensors="pt",
+            ).to(device)
+            return list(self._model(**inputs).logits.argmax(-1).tolist())
+
         found: list[list[Identifier]] = [[] for _ in texts]
-        for width, members in by_width.items():
-            for start in range(0, len(members), _TOKENS_PER_BATCH // width):
-                batch = members[start : start + _TOKENS_PER_BATCH // width]
-                inputs = self._tokenizer.pad(
-                    {"input_ids": [windows["input_ids"][index] for index in batch]},
-                    padding="max_length",
-                    max_length=width,
-                    return_tensors="pt",
-                ).to(self._hardware.device)
-                best = self._model(**inputs).logits.argmax(-1).tolist()
-                for index, tags in zip(batch, best, strict=True):
-                    owner = windows["overflow_to_sample_mapping"][index]
-                    tokens = zip(windows["offset_mapping"][index], tags, strict=False)
-                    tagged = [(Span(*span), self._tags[tag]) for span, tag in tokens]
-                    found[owner] += self._entities(texts[owner], tagged)
+        for owner, offsets, tags in zip(
+            windows["overflow_to_sample_mapping"],
+            windows["offset_mapping"],
+            by_width(read, token_ids, _WINDOW_TOKENS, device, self._batching),
+            strict=True,
+        ):
+            tagged = [(Span(*span), self._tags[t]) for span, t in zip(offsets, tags, strict=False)]
+            found[owner] += self._entities(texts[owner], tagged)
         return found
 
     def _entities(self, text: str, tokens: list[tuple[Span, Category | None]]) -> list[Identifier]:

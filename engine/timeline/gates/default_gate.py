@@ -8,9 +8,10 @@ from pathlib import Path
 import torch
 from filelock import FileLock
 
+from engine.hardware import choose_hardware
 from engine.progress import Progress, silent
 from engine.settings import Settings
-from engine.text.encoder import choose_hardware, load_pretrained, weights_digest
+from engine.text.encoder import load_pretrained, weights_digest
 from engine.timeline.gates.corpus import training_corpus
 from engine.timeline.gates.decision import Thresholds
 from engine.timeline.gates.encoder_gate import EncoderGate
@@ -40,7 +41,7 @@ def train_gate(
 ) -> EncoderGate:
     """Train a gate on generated notes alone."""
     hardware = choose_hardware(settings)
-    tokenizer, encoder = load_pretrained(settings.encoder)
+    tokenizer, encoder = load_pretrained(settings.encoder, settings)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         network = GateNetwork(encoder)
@@ -51,9 +52,11 @@ def train_gate(
 
 def default_gate(settings: Settings, progress: Progress = silent) -> EncoderGate:
     """The cached gate. The first caller trains it, while any others wait."""
-    folder = settings.cache_folder / "gates" / _recipe(settings)
-    with suppress(BadInput):
-        return EncoderGate.load(folder, settings)
+    place = default_place(settings)
+    folder = settings.cache_folder / place
+    for holder in filter(None, (settings.model_folder, settings.cache_folder)):
+        with suppress(BadInput):
+            return EncoderGate.load(holder / place, settings)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
@@ -72,9 +75,10 @@ def default_gate(settings: Settings, progress: Progress = silent) -> EncoderGate
         ) from None
 
 
-def _recipe(settings: Settings) -> str:
-    _, encoder = load_pretrained(settings.encoder)
+def default_place(settings: Settings) -> Path:
+    """Within the cache folder, or a prepared model folder."""
+    _, encoder = load_pretrained(settings.encoder, settings)
     digest = hashlib.sha256(weights_digest(encoder).encode())
     for name in _RECIPE_FILES:
         digest.update((Path(__file__).parent / name).read_bytes())
-    return digest.hexdigest()[:16]
+    return Path("gates", digest.hexdigest()[:16])

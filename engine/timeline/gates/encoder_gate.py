@@ -12,8 +12,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from transformers import PreTrainedTokenizerBase
 
+from engine.hardware import Hardware, choose_hardware, enough_memory
 from engine.settings import Settings
-from engine.text.encoder import Hardware, choose_hardware, load_pretrained, weights_digest
+from engine.text.encoder import load_pretrained, weights_digest
 from engine.timeline.gates.citation import cite
 from engine.timeline.gates.decision import Thresholds, judge_pairs
 from engine.timeline.gates.network import RELATIONS, GateNetwork
@@ -43,6 +44,7 @@ def relation_probabilities(logits: torch.Tensor, passage: Passage) -> dict[Relat
 
 
 class EncoderGate:
+    @enough_memory()
     def __init__(
         self,
         network: GateNetwork,
@@ -63,6 +65,7 @@ class EncoderGate:
         described = f"{_FORMAT} {self.thresholds} {weights_digest(self.network)}"
         return GateId("encoder", hashlib.sha256(described.encode()).hexdigest()[:12])
 
+    @enough_memory()
     def judge(self, pairs: Sequence[Pair]) -> list[Verdict]:
         return judge_pairs(pairs, self._read, self.identity)
 
@@ -130,7 +133,7 @@ class EncoderGate:
             if description["format"] != _FORMAT:
                 raise unreadable
             thresholds = Thresholds(**description["thresholds"])
-            tokenizer, encoder = load_pretrained(str(folder.resolve()))
+            tokenizer, encoder = load_pretrained(str(folder.resolve()), settings)
             network = GateNetwork(encoder)
             network.heads.load_state_dict(load_file(folder / _HEADS_FILE))
         except (BadInput, OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError):

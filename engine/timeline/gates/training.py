@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -9,13 +10,13 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from transformers import PreTrainedTokenizerBase
 
+from engine.hardware import Batching, Hardware, enough_memory
 from engine.progress import Progress, silent
-from engine.text.encoder import Hardware
 from engine.text.sentences import split_sentences
 from engine.timeline.gates.corpus import Example
 from engine.timeline.gates.network import RELATIONS, GateNetwork, Logits
 from engine.timeline.gates.passages import own_passage
-from engine.timeline.gates.tokens import Tokens, collate, pad, tokenize
+from engine.timeline.gates.tokens import Batch, Tokens, collate, pad, tokenize
 from store.errors import BadInput
 
 NO_RELATION = -100  # the index that torch's cross-entropy ignores
@@ -85,6 +86,7 @@ def batches_by_length(lessons: Sequence[Lesson], random: Random) -> list[list[Le
     return batches
 
 
+@enough_memory()
 def fit(
     network: GateNetwork,
     lessons: Sequence[Lesson],
@@ -95,9 +97,8 @@ def fit(
     """One pass over the lessons, in place."""
     if not any(any(lesson.evidence) for lesson in lessons):
         raise BadInput("No evidence span falls inside its passage: check the examples' offsets.")
-    device = hardware.device
     # Dropout stays off: in so few steps it costs time, and each lesson is seen about once.
-    network.to(device, torch.float32).eval()
+    network.to(hardware.device, torch.float32).eval()
     network.heads.seen_tokens[list({id_ for one in lessons for id_ in one.tokens.ids})] = True
     batches = batches_by_length(lessons, Random(seed))
     optimizer = _optimizer(network)
@@ -106,22 +107,34 @@ def fit(
         optimizer, lambda step: min((step + 1) / warm_up, 1 - step / len(batches))
     )
     advance = progress("Training the temporal gate", len(batches))
+    batching = Batching()
     for some in batches:
-        batch = collate([lesson.tokens for lesson in some], device)
-        with torch.autocast(device.type, torch.bfloat16, hardware.dtype == torch.bfloat16):
-            states = network.token_states(batch)
-        relations = torch.tensor([lesson.relation for lesson in some], device=device)
-        evidence = pad([lesson.evidence for lesson in some], device)
-        loss = gate_loss(network.heads(states, batch), relations, evidence, batch.present)
-        torch.autograd.backward(loss)
+        batching.attempt(partial(_find_gradients, network, some, hardware, batching), _BATCH_SIZE)
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
         optimizer.step()
-        optimizer.zero_grad()
         schedule.step()
         advance(1)
+    network.zero_grad()
     # The weights are saved in bf16. Rounding now makes the saved gate the one that was trained.
     encoder: torch.nn.Module = network.encoder
     encoder.to(torch.bfloat16)
+
+
+def _find_gradients(
+    network: GateNetwork, some: list[Lesson], hardware: Hardware, batching: Batching, size: int
+) -> None:
+    device = hardware.device
+    batch = collate([lesson.tokens for lesson in some], device)
+
+    def states_of(rows: slice) -> torch.Tensor:
+        with hardware.mixed_precision():
+            return network.token_states(Batch(*(each[rows] for each in vars(batch).values())))
+
+    network.zero_grad()
+    logits = network.heads(batching.joined(states_of, len(some), size), batch)
+    relations = torch.tensor([lesson.relation for lesson in some], device=device)
+    evidence = pad([lesson.evidence for lesson in some], device)
+    torch.autograd.backward(gate_loss(logits, relations, evidence, batch.present))
 
 
 def _optimizer(network: GateNetwork) -> torch.optim.Optimizer:
