@@ -10,7 +10,6 @@ from transformers import BertModel
 
 from engine import hardware
 from engine.hardware import Batching, Hardware, choose_hardware, tree_device
-from engine.kameleon.m1 import language_model
 from engine.routing.readout import fit_trees
 from engine.settings import Settings
 from engine.text.encoder import Encoder
@@ -49,7 +48,9 @@ def limit_rows(monkeypatch, most):
 
 
 @pytest.mark.parametrize("workload", [*BATCHED, workloads.graph_networks, workloads.lora])
-def test_no_tensor_is_left_on_the_wrong_device(workload, tiny, run_on, tmp_path_factory, monkeypatch):
+def test_no_tensor_is_left_on_the_wrong_device(
+    workload, tiny, run_on, tmp_path_factory, monkeypatch
+):
     expected = workload(tiny, tmp_path_factory.mktemp("cpu"))
     run_on(pretend_gpu.HARDWARE)
     monkeypatch.setitem(sys.modules[Encoder.__module__]._TOKENS_PER_BATCH, "meta", 4096)
@@ -61,7 +62,11 @@ def test_no_tensor_is_left_on_the_wrong_device(workload, tiny, run_on, tmp_path_
 def test_the_pretend_device_refuses_what_a_gpu_would():
     with pretend_gpu.pretending():
         away = torch.ones(2, device=pretend_gpu.DEVICE)
-        for mistake in (lambda: away + torch.ones(2), lambda: torch.ones(3)[away.long()], away.numpy):
+        for mistake in (
+            lambda: away + torch.ones(2),
+            lambda: torch.ones(3)[away.long()],
+            away.numpy,
+        ):
             with pytest.raises((RuntimeError, TypeError)):
                 mistake()
 

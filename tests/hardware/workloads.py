@@ -32,7 +32,9 @@ from engine.timeline.gates.corpus import training_corpus
 from engine.timeline.gates.default_gate import train_gate
 from engine.timeline.gates.encoder_gate import EncoderGate
 
-WORDS = "[PAD] [UNK] [CLS] [SEP] yes no Reasoning : fever cough saw Doctor before after the".split()
+MARKS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
+WORDS = [*MARKS.values(), "yes", "no", "Reasoning", ":"]
+WORDS += ["fever", "cough", "saw", "Doctor", "before", "after", "the"]
 TEXTS = [" ".join(WORDS[8 + n % 5 :][: 2 + n % 3]) + " Doctor" * (1 + n % 7) for n in range(21)]
 
 
@@ -41,8 +43,7 @@ def tiny_models(folder):
     words = Tokenizer(models.WordLevel({word: n for n, word in enumerate(WORDS)}, "[UNK]"))
     words.pre_tokenizer = pre_tokenizers.Whitespace()
     words.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    marks = dict(zip(("pad_token", "unk_token", "cls_token", "sep_token"), WORDS, strict=False))
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token="[SEP]", **marks)
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token="[SEP]", **MARKS)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
     sizes |= {"vocab_size": len(WORDS), "num_hidden_layers": 2, "initializer_range": 0.3}
     torch.manual_seed(0)
