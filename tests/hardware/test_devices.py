@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+import peft
 import pytest
 import torch
 import xgboost
@@ -12,6 +13,7 @@ from engine import hardware
 from engine.hardware import Batching, Hardware, choose_hardware, tree_device
 from engine.routing.readout import fit_trees
 from engine.settings import Settings
+from engine.text import encoder
 from engine.text.encoder import Encoder
 from store.cache import Cache
 from store.errors import BadInput, ChartproofError
@@ -47,15 +49,24 @@ def limit_rows(monkeypatch, most):
     return sizes
 
 
+def without_cuda_kernels(monkeypatch):
+    """Fused steps and 4-bit weights exist for real devices only."""
+    clip, adam, adapt = torch.nn.utils.clip_grad_norm_, torch.optim.AdamW, peft.get_peft_model
+    load = language_model._pretrained
+    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", lambda *a, **_: clip(*a))
+    monkeypatch.setattr(torch.optim, "AdamW", lambda *a, fused=None, **k: adam(*a, **k))
+    monkeypatch.setattr(language_model, "_pretrained", lambda *a: load(*a[:2], CPU))
+    monkeypatch.setattr(peft, "get_peft_model", lambda *a: adapt(*a).to(pretend_gpu.DEVICE))
+    monkeypatch.setitem(encoder._TOKENS_PER_BATCH, "meta", 4096)
+
+
 @pytest.mark.parametrize("workload", [*BATCHED, workloads.graph_networks, workloads.lora])
-def test_no_tensor_is_left_on_the_wrong_device(
-    workload, tiny, run_on, tmp_path_factory, monkeypatch
-):
-    expected = workload(tiny, tmp_path_factory.mktemp("cpu"))
+def test_no_tensor_is_left_on_the_wrong_device(workload, tiny, run_on, tmp_path, monkeypatch):
+    expected = workload(tiny, tmp_path / "cpu")
     run_on(pretend_gpu.HARDWARE)
-    monkeypatch.setitem(sys.modules[Encoder.__module__]._TOKENS_PER_BATCH, "meta", 4096)
+    without_cuda_kernels(monkeypatch)
     with pretend_gpu.pretending():
-        found = workload(tiny, tmp_path_factory.mktemp("away"))
+        found = workload(tiny, tmp_path / "away")
     assert found == pytest.approx(expected, abs=1e-3)
 
 
