@@ -40,14 +40,15 @@ def load_pretrained(
     """A preset, a hub name or a folder. The network is used only if it is not on disk."""
     transformers_logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    placing.setdefault("dtype", torch.float32)
+    # Left to itself, transformers fetches GPU kernels from the hub and runs them.
+    options = {"dtype": torch.float32, "trust_remote_code": False, "use_kernels": False} | placing
 
     def load(source: str) -> Pretrained | None:
         try:
             # A layer that the files lack is drawn at random, and must not change the digest.
             with torch.random.fork_rng(devices=[]):
                 torch.manual_seed(0)
-                model = architecture.from_pretrained(source, trust_remote_code=False, **placing)
+                model = architecture.from_pretrained(source, **options)
             tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             if is_out_of_memory(error):

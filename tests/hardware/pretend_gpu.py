@@ -90,6 +90,11 @@ class _Literals(TorchFunctionMode):
 
 @contextmanager
 def pretending():
-    with _Literals(), _Operations() as operations:
-        yield
+    # A parameter that is converted in place would keep its old numbers.
+    torch.__future__.set_overwrite_module_params_on_conversion(True)
+    try:
+        with _Literals(), _Operations() as operations:
+            yield
+    finally:
+        torch.__future__.set_overwrite_module_params_on_conversion(False)
     assert operations.count, "Nothing ran on the device."

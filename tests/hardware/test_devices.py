@@ -11,6 +11,7 @@ from transformers import BertModel
 
 from engine import hardware
 from engine.hardware import Batching, Hardware, choose_hardware, tree_device
+from engine.kameleon.m1 import language_model
 from engine.routing.readout import fit_trees
 from engine.settings import Settings
 from engine.text import encoder

@@ -23,6 +23,10 @@ def test_vectors_are_the_models_mean_pooled_states(encoder):
         assert vector @ (mean / mean.norm()).numpy() == pytest.approx(1, abs=2e-3)
 
 
+def test_no_code_from_the_hub_is_put_into_a_model():
+    assert not load_pretrained("minilm", Settings())[1].use_kernels
+
+
 def test_a_vector_does_not_depend_on_its_batch(encoder):
     together = encoder.encode([*TEXTS, "fever " * 400])
     alone = np.vstack([encoder.encode([text]) for text in TEXTS])

@@ -12,6 +12,7 @@ from engine.hardware import choose_hardware
 from engine.progress import Progress, silent
 from engine.settings import Settings
 from engine.text.encoder import load_pretrained, weights_digest
+from engine.text.model_files import own_folders
 from engine.timeline.gates.corpus import training_corpus
 from engine.timeline.gates.decision import Thresholds
 from engine.timeline.gates.encoder_gate import EncoderGate
@@ -54,7 +55,7 @@ def default_gate(settings: Settings, progress: Progress = silent) -> EncoderGate
     """The cached gate. The first caller trains it, while any others wait."""
     place = default_place(settings)
     folder = settings.cache_folder / place
-    for holder in filter(None, (settings.model_folder, settings.cache_folder)):
+    for holder in own_folders(settings):
         with suppress(BadInput):
             return EncoderGate.load(holder / place, settings)
     try:
