@@ -33,12 +33,15 @@ class Cache:
                 found.update(connection.execute(query, some))
         return found
 
-    def write(self, entries: Mapping[bytes, bytes]) -> Mapping[bytes, bytes]:
-        """Add entries, and give them as they now stand: a key keeps its first value."""
+    def write(self, entries: Mapping[bytes, bytes]) -> None:
+        """Add entries. A key that is already there keeps its first value."""
         with self._transaction() as connection:
-            insert = "INSERT OR IGNORE INTO entries VALUES (?, ?)"
-            added = connection.executemany(insert, entries.items()).rowcount
-        return entries if added == len(entries) else self.read(list(entries))
+            connection.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?)", entries.items())
+
+    def keep(self, entries: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+        """Add entries, and give them as they now stand, since another writer may be first."""
+        self.write(entries)
+        return self.read(list(entries))
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

@@ -136,7 +136,7 @@ class Encoder:
             rows = self._compute([text_of[key] for key in some])
             computed = {key: row.tobytes() for key, row in zip(some, rows, strict=True)}
             # Rounding varies with the hardware and the batch, so a text keeps its first vector.
-            vectors |= self._cache.write(computed) if self._cache else computed
+            vectors |= self._cache.keep(computed) if self._cache else computed
         joined = bytearray().join(vectors[key] for key in keys)
         return np.frombuffer(joined, dtype=np.float32).reshape(len(texts), self.dimensions)
 

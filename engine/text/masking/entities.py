@@ -63,7 +63,7 @@ class EntityModel:
         if missing := [text for text, key in keys.items() if key not in known]:
             fresh = zip(missing, self._read(missing), strict=True)
             computed = {keys[text]: json.dumps(found).encode() for text, found in fresh}
-            known |= self._cache.write(computed) if self._cache else computed
+            known |= self._cache.keep(computed) if self._cache else computed
         return [
             [
                 Identifier(Span(*span), Category(name))
