@@ -12,7 +12,7 @@ import streamlit as st
 
 from components.colours import INK, QUIET
 
-LABEL_WIDTH = 18
+LABEL_WIDTH = 15
 OPTIONS = {
     "layout": {"randomSeed": 1},
     "nodes": {"borderWidth": 0},
@@ -55,7 +55,12 @@ def draw_graph(nodes: Sequence[Node], links: Sequence[Link], height: int, alt: s
 
     network = Network()
     for node in nodes:
-        label = textwrap.fill(node.label, LABEL_WIDTH, max_lines=3, placeholder="…") or " "
+        label = (
+            textwrap.fill(
+                node.label, LABEL_WIDTH, max_lines=4, placeholder="…", break_long_words=False
+            )
+            or " "
+        )
         style = {"color": node.colour, "shape": node.shape, "size": node.size}
         network.add_node(node.id, label, title=node.tip or node.label, **style)
     network.directed = True  # Or a second link between two nodes would be dropped.

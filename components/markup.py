@@ -37,6 +37,11 @@ def scrolling(classes: str, *children: str | None) -> Html:
     return div(classes, *children, tabindex="0")
 
 
+def theme_mark() -> Html:
+    """For a dialog or a popover, which Streamlit puts outside the element that has the theme."""
+    return span(f"cp-{st.context.theme.type}-theme")
+
+
 def plain(text: str) -> str:
     """The words of some markup, for a tooltip."""
     return unescape(re.sub(r"<[^>]*>", " ", text)).strip() if isinstance(text, Html) else text

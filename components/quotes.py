@@ -8,6 +8,7 @@ from engine.chart.notes import Quote
 from engine.text.spans import Span
 
 CONTEXT = 160  # Characters on each side of a quoted sentence.
+CONTEXT_LINES = 3
 
 
 def highlighted(text: str, marks: Collection[Span], within: Span | None = None) -> Html:
@@ -35,6 +36,9 @@ def in_context(quote: Quote) -> Html:
         if last + CONTEXT >= len(text)
         else max(text.rfind(" ", last, last + CONTEXT), last)
     )
+    # A few short lines would push the sentence out of its box.
+    start = first - len("\n".join(text[start:first].split("\n")[-CONTEXT_LINES:]))
+    end = last + len("\n".join(text[last:end].split("\n")[:CONTEXT_LINES]))
     before, after = Span(start, first), Span(last, end)
     return div(
         "",

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import streamlit as st
 
-from components.markup import div, show, table, tag
+from components.markup import div, show, table, tag, theme_mark
 from engine.chart import wording
 from engine.chart.patients import Chart
 from engine.review.replay import differences, moments
@@ -56,7 +56,8 @@ def draw_banner(past: Chart, today: View) -> None:
         with box:
             rows = [[d.what, d.then, d.today, d.why] for d in differences(past, today)]
             show(
+                theme_mark(),
                 table(["What", "Then", "Today", "Why"], rows)
                 if rows
-                else "No result differs today."
+                else "No result differs today.",
             )

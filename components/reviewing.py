@@ -12,10 +12,10 @@ from engine.chart.patients import Chart
 from engine.chart.provenance import provenance
 from engine.review import actions, impact
 from engine.review.actions import LONGEST_REASON, Standing
-from engine.review.history import events_of
+from engine.review.history import closed_sources, events_of
 from engine.review.impact import Affected
 from engine.review.people import Person, Right
-from engine.review.targets import Matter
+from engine.review.targets import Matter, Target
 from store.errors import ChartproofError
 from store.tables import Act, Clock, EdgeType, TargetKind
 
@@ -23,6 +23,8 @@ NEVER, ENDED = "It was never true", "It is no longer true"
 CLOSE_THE_SENTENCE = (
     "If one note is wrong, choose its sentence below. Closing the claim only drops this flag."
 )
+SOURCE_CLOSED = "A reviewer has closed its source, so it no longer stands."
+STILL_STATED = "Its other sentences still state it. Close those too, or the claim, or dismiss it."
 REDONE = "What rested on it is out of date until the next precompute."
 
 
@@ -40,7 +42,10 @@ def draw_actions(chart: Chart, matter: Matter, in_queue: bool = False) -> None:
     if chart.view.known_at:
         return
 
-    if standing.closure is None and not in_queue:
+    is_answered = bool(closed_sources(chart, matter))
+    if is_answered:
+        show(div("cp-muted", SOURCE_CLOSED))
+    if standing.closure is None and not in_queue and not is_answered:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             comment = st.text_input(
                 "What is wrong? (optional)", max_chars=LONGEST_REASON, key=f"comment-{key}"
@@ -70,6 +75,12 @@ def _closing(person: Person, chart: Chart, matter: Matter, key: str, can_dismiss
     whole = matter
     if matter.target.kind is TargetKind.EDGE:
         parts = {each.target: each for each in (matter, *map(Matter.of_sentence, matter.quotes))}
+        closed = parts.keys() & {
+            Target(each.target_kind, each.target) for each in chart.view.closures([chart.subject])
+        }
+        if closed and not closed_sources(chart, matter):
+            show(div("cp-caution", STILL_STATED))
+        parts = {target: each for target, each in parts.items() if target not in closed}
         titles = {target: f"The sentence {each.title}" for target, each in parts.items()}
         titles[matter.target] = f"The claim: {matter.title}"
         if provenance(chart).links[whole.target.id].claim.type is EdgeType.CONTRADICTS:

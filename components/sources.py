@@ -6,7 +6,7 @@ import streamlit as st
 
 from components import quotes
 from components.identity import current_person, log_once
-from components.markup import div, join, scrolling, show, span, table, tag
+from components.markup import div, join, scrolling, show, span, table, tag, theme_mark
 from components.reviewing import draw_actions
 from engine.chart.events import Entry, note_text
 from engine.chart.patients import Chart
@@ -29,7 +29,7 @@ def open_source(
     log_once(
         chart.view, Use.VIEW, "a source", ", ".join(e.origin for e in entries[:1]), [chart.subject]
     )
-    show(tag("strong", "", title), _rows(entries))
+    show(theme_mark(), tag("strong", "", title), _rows(entries))
     for entry in entries:
         if text := note_text(chart, entry):
             show(
@@ -60,6 +60,7 @@ def draw_matter(chart: Chart, matter: Matter, in_queue: bool = False) -> None:
     if left_out > 0:
         shown = (shown[0], *shown[1 - MOST_QUOTES :])
     show(
+        theme_mark(),
         tag("h2", "cp-question", matter.title),
         div("", matter.explanation),
         _rows(matter.entries) if matter.entries else None,

@@ -38,7 +38,7 @@ class Link:
     claim: Claim
     present: bool
     closure: Closure | None
-    undermined: bool = False  # It rests on a fact or on sentences that were closed.
+    undermined: frozenset[str] = frozenset()  # The closed facts, sentences or notes that it needs.
 
     @property
     def stands(self) -> bool:

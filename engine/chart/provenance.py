@@ -69,7 +69,7 @@ class Provenance:
             for edge in edges.edges(view, [subject])
         ]
         untrue = {
-            mention.evidence
+            mention.evidence: link.id
             for link in found
             if isinstance(link.claim.content, Fact)
             and link.closure
@@ -77,20 +77,17 @@ class Provenance:
             for mention in link.claim.mentions
         }
 
-        def is_undermined(link: Link) -> bool:
+        def undermined_by(link: Link) -> frozenset[str]:
             struck = [
-                m.evidence in untrue or self._is_struck(m.note_id, m.quote_digest)
+                untrue.get(m.evidence) or self._struck_by(m.note_id, m.quote_digest)
                 for m in link.claim.mentions
             ]
-            return (
-                all(struck) if isinstance(link.claim.content, Fact | Replacement) else any(struck)
-            )
+            needs_all = isinstance(link.claim.content, Fact | Replacement)
+            is_spared = link.closure or (needs_all and not all(struck))
+            return frozenset(() if is_spared else filter(None, struck))
 
         found.sort(key=lambda link: max(m.written_at for m in link.claim.mentions), reverse=True)
-        return {
-            link.id: replace(link, undermined=not link.closure and is_undermined(link))
-            for link in found
-        }
+        return {link.id: replace(link, undermined=undermined_by(link)) for link in found}
 
     def state(self, link: Link) -> str:
         if link.closure:
@@ -236,8 +233,8 @@ class Provenance:
     def _struck(self) -> dict[str, Closure]:
         return {c.target: c for c in self._closures if c.target_kind is not TargetKind.EDGE}
 
-    def _is_struck(self, note_id: str, quote: str) -> bool:
-        return quote in self._struck or event_of(note_id) in self._struck
+    def _struck_by(self, note_id: str, quote: str) -> str | None:
+        return next((each for each in (quote, event_of(note_id)) if each in self._struck), None)
 
     def _closed_from(self, link: Link) -> date | None:
         """The day from which a claim is closed, itself or through its sentences."""

@@ -1,5 +1,6 @@
 """What people did about a patient's record, in words."""
 
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from engine.chart import wording
 from engine.chart.events import CHARTS_IN_MEMORY
 from engine.chart.patients import Chart
+from engine.chart.provenance import provenance
 from engine.review.actions import PAST_TENSE, Standing
 from engine.review.people import Person
 from engine.review.targets import Matter, Target, find_matter
@@ -30,14 +32,32 @@ class Review:
 
     matter: Matter
     standing: Standing
+    answered_by: Action | None  # The closure of its source, which leaves nothing to dispute.
+
+    @classmethod
+    def of(cls, chart: Chart, matter: Matter, actions: Sequence[Action]) -> "Review":
+        sources = closed_sources(chart, matter)
+        closures = (a for a in reversed(actions) if a.act is Act.CLOSE and a.target in sources)
+        return cls(matter, Standing.among(actions, matter.target), next(closures, None))
 
     @property
     def outcome(self) -> str:
+        if (closure := self.answered_by) and not self.standing.closure:
+            return f"Corrected by {closure.actor}, who closed its source: {closure.reason}"
         if self.standing.disputes:
             return "Awaiting review"
         last = self.standing.history[-1]
         words = {Act.CLOSE: "Corrected", Act.REOPEN: "Reopened", Act.DISMISS: "Left standing"}
         return f"{words[last.act]} by {last.actor}: {last.reason}"
+
+
+def closed_sources(chart: Chart, matter: Matter) -> Set[str]:
+    """The ids of the closed facts, sentences or notes behind it. Empty while it still stands."""
+    if matter.target.kind is TargetKind.EDGE:
+        return provenance(chart).links[matter.target.id].undermined
+    notes = {str(quote.entry.event_id) for quote in matter.quotes}
+    closed = {closure.target for closure in chart.view.closures([chart.subject])} if notes else ()
+    return notes if notes.issubset(closed) else set()
 
 
 def patient_reviews(chart: Chart) -> list[Review]:
@@ -47,7 +67,7 @@ def patient_reviews(chart: Chart) -> list[Review]:
         Target(action.target_kind, action.target) for action in reversed(actions)
     )
     matters = (find_matter(chart, target) for target in targets)
-    return [Review(matter, Standing.among(actions, matter.target)) for matter in matters if matter]
+    return [Review.of(chart, matter, actions) for matter in matters if matter]
 
 
 def own_disputes(person: Person, view: View) -> list[tuple[Chart, Review]]:
@@ -55,7 +75,7 @@ def own_disputes(person: Person, view: View) -> list[tuple[Chart, Review]]:
     for subject, kind, target in reviews.disputed_by(view, person.name).rows():
         chart = Chart.find(view, subject)
         if chart and (matter := find_matter(chart, Target(TargetKind(kind), target))):
-            found.append((chart, Review(matter, Standing.of(view, subject, matter.target))))
+            found.append((chart, Review.of(chart, matter, reviews.actions(view, subject))))
     return found
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from engine.chart.patients import Chart
 from engine.chart.provenance import provenance
+from engine.review.history import closed_sources
 from engine.review.people import Person, Right
 from engine.review.targets import Matter, Target, find_matter, reference
 from engine.timeline.edges import CONFLICT_TYPES
@@ -41,7 +42,7 @@ class Queue:
         return cls(
             view,
             {
-                Pile.DISPUTES: reviews.open_disputes(view),
+                Pile.DISPUTES: _unanswered(view),
                 Pile.CONTRADICTIONS: conflicts,
                 Pile.ABSTENTIONS: reviews.open_edges(view, [EdgeType.ABSTAINED]),
                 Pile.CLOSED: reviews.closed(view),
@@ -57,13 +58,32 @@ class Queue:
         return [item for item in found if item]
 
     def item(self, subject: int, target: Target) -> Item | None:
-        chart = Chart.find(self.view, subject)
-        matter = find_matter(chart, target) if chart else None
-        return Item(chart, matter, reference(chart, target)) if chart and matter else None
+        return _item(self.view, subject, target)
 
     def holds(self, pile: Pile, item: Item) -> bool:
         same = self.piles[pile].filter(subject_id=item.chart.subject, target=item.matter.target.id)
         return not same.is_empty()
+
+
+def _item(view: View, subject: int, target: Target) -> Item | None:
+    chart = Chart.find(view, subject)
+    matter = find_matter(chart, target) if chart else None
+    return Item(chart, matter, reference(chart, target)) if chart and matter else None
+
+
+def _unanswered(view: View) -> pl.DataFrame:
+    """Closing the sentences of a disputed claim, or the note of a sentence, answers it too."""
+    found = reviews.open_disputes(view)
+    corrected = {closure.subject_id for closure in view.closures(set(found["subject_id"]))}
+
+    def is_answered(subject: int, kind: str, id_: str) -> bool:
+        has_sources = subject in corrected and kind in (TargetKind.EDGE, TargetKind.SENTENCE)
+        item = _item(view, subject, Target(TargetKind(kind), id_)) if has_sources else None
+        return bool(item and closed_sources(item.chart, item.matter))
+
+    return found.filter(
+        pl.Series([not is_answered(*row) for row in found.rows()], dtype=pl.Boolean)
+    )
 
 
 def _restated(view: View) -> pl.DataFrame:

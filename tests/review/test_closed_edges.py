@@ -5,14 +5,15 @@ import pytest
 from engine.chart.active import active
 from engine.chart.provenance import provenance
 from engine.review import actions
+from engine.review.history import own_disputes
 from engine.review.queue import Pile
 from engine.review.replay import differences
-from engine.review.targets import Target
+from engine.review.targets import Target, require_matter
 from engine.text.concepts import ConceptKind
 from engine.timeline.gates.verdict import GateId, Relation
 from store.errors import AlreadyDone
 from store.tables import TargetKind
-from tests.fixtures.ward import ADMITTED, FIRST_NOTE, REVIEWER
+from tests.fixtures.ward import ADMITTED, CLINICIAN, FIRST_NOTE, REVIEWER
 from tests.review.test_closures import close, names, notes, waiting
 
 DIAGNOSIS, TREATMENT = ConceptKind.DIAGNOSIS, ConceptKind.TREATMENT
@@ -123,3 +124,26 @@ def test_closing_one_episode_spares_another_in_the_same_words(case, statement):
     assert [link.stands for link in episodes()] == [False, True]
     words = "cellulitis" if statement == "Cellulitis" else "Stop cefazolin"
     assert notes(case, 100).count(words) == 1
+
+
+def test_a_dispute_is_answered_once_all_of_its_sentences_are_closed(case):
+    def outcome():
+        return own_disputes(CLINICIAN, case.view)[0][1].outcome
+
+    write(case, "n5", 4, "Asthma is well controlled.")
+    actions.dispute(CLINICIAN, case.chart(), case.edge("Asthma"))
+    close(case, case.target("She has asthma"))
+    assert (waiting(case, Pile.DISPUTES), outcome()) == (["Asthma"], "Awaiting review")
+    close(case, case.target("Asthma is well controlled"))
+    assert waiting(case, Pile.DISPUTES) == []
+    assert "who closed its source" in outcome()
+    actions.reopen(REVIEWER, case.chart(), case.target("She has asthma"), "It was right")
+    assert waiting(case, Pile.DISPUTES) == ["Asthma"]
+
+
+def test_closing_a_note_answers_the_dispute_of_its_sentence(case):
+    sentence = case.target("She has asthma")
+    actions.dispute(CLINICIAN, case.chart(), sentence)
+    note = require_matter(case.chart(), sentence).quotes[0].entry.event_id
+    close(case, Target(TargetKind.EVENT, str(note)))
+    assert waiting(case, Pile.DISPUTES) == []

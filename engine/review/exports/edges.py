@@ -28,7 +28,7 @@ def edge_list(chart: Chart) -> Iterator[dict[str, Any]]:
             "valid_until": closure
             and closure.valid_until
             and closure.valid_until.date().isoformat(),
-            "rests_on_closed": link.undermined,
+            "rests_on_closed": bool(link.undermined),
             "source": chart.source_name,
             "statement": link.statement,
             "concepts": [name for name in claim.ends if name],
