@@ -1,6 +1,6 @@
 """Negation on the NegEx sentences (Chapman et al.), lower-cased.
 
-    python -m benchmarks.negation PATH/annotations.tsv
+    python -m benchmarks.negation PATH/annotations.tsv [--peer OTHER_ENVIRONMENT/bin/python]
 
 The rules were written against the even-numbered lines. The figures are for the odd-numbered ones.
 """
@@ -9,6 +9,7 @@ import argparse
 import json
 import re
 import statistics
+import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from numpy.typing import NDArray
 
 from engine.text.assertion import assertion_of
 from engine.text.spans import Span, fold_case
+
+PEER_SCRIPT = Path(__file__).parent / "peers" / "medspacy_negation.py"
 
 
 @dataclass(frozen=True)
@@ -73,14 +76,25 @@ def measure(examples: list[Example], seed: int = 0) -> dict[str, object]:
     }
 
 
+def measure_peer(examples: list[Example], python: Path) -> dict[str, object]:
+    asked = json.dumps([(example.text, example.span) for example in examples])
+    found = json.loads(subprocess.check_output([python, PEER_SCRIPT], input=asked, text=True))
+    gold = np.array([example.negated for example in examples])
+    return {
+        "f1": round(f1_score(gold, np.array(found["negated"])), 3),
+        "sentences_per_cpu_second": round(len(examples) / statistics.median(found["seconds"])),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Score negation on the NegEx sentences.")
     parser.add_argument("annotations", type=Path)
     parser.add_argument("--development", action="store_true", help="score the even-numbered lines")
+    parser.add_argument("--peer", type=Path, help="a Python that has medspaCy")
     arguments = parser.parse_args()
-    print(
-        json.dumps(measure(read_examples(arguments.annotations, arguments.development)), indent=2)
-    )
+    examples = read_examples(arguments.annotations, arguments.development)
+    peer = {"peer": measure_peer(examples, arguments.peer)} if arguments.peer else {}
+    print(json.dumps(measure(examples) | peer, indent=2))
 
 
 if __name__ == "__main__":
