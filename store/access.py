@@ -12,7 +12,9 @@ from enum import StrEnum
 from store.chain import GENESIS, entry_hash
 from store.workspace import ACCESS_LOG, Workspace
 
-ALL_ASSESSMENTS = "all assessments"  # What was exported, when it concerns every patient.
+# What was exported, when it concerns every patient.
+ALL_ASSESSMENTS = "all assessments"
+COHORT = "a cohort"
 BACKUP = "a backup"
 
 
@@ -91,7 +93,7 @@ def search(workspace: Workspace, query: AccessQuery) -> list[Access]:
             f"""SELECT * FROM access WHERE instr(lower(actor), lower(:actor))
             AND use = coalesce(:use, use) AND what NOT IN (SELECT value FROM json_each(:without))
             AND recorded_at >= :since AND recorded_at < :until AND (:subjects IS NULL OR {concerns}
-                OR (what = '{ALL_ASSESSMENTS}' AND :subjects != '[]'))
+                OR (what IN ('{ALL_ASSESSMENTS}', '{COHORT}') AND :subjects != '[]'))
             ORDER BY seq DESC LIMIT :limit""",
             vars(query)
             | {"without": json.dumps([*query.without])}

@@ -39,6 +39,26 @@ def assessments(context: typer.Context, tasks: Tasks = None, known_at: KnownAt =
 
 
 @export.command()
+def cohort(
+    context: typer.Context, task: Annotated[str, typer.Option(metavar="T", show_default=False)]
+) -> None:
+    """A task's cases with their outcomes, and who is left out, as CSV. It needs no model."""
+    from engine.records.tasks import choose_tasks
+    from engine.review.exports.tables import cohort_table, write_csv
+    from store import access
+
+    person, view = open_view(context)
+    chosen = choose_tasks(view, [task])
+    if not chosen:
+        raise BadInput(f"{task} has no cases. `chartproof edges` lists what it finds.")
+    table = cohort_table(view, chosen[0])
+    access.log(
+        view.workspace, person.name, access.Use.EXPORT, access.COHORT, task, seen_seq=view.seq
+    )
+    write_csv(table, sys.stdout)
+
+
+@export.command()
 def patient(
     context: typer.Context,
     patient: Patient,

@@ -112,7 +112,7 @@ def _showed(view: View, entry: Access, row: Assessment) -> bool:
     if entry.what == access.ALL_ASSESSMENTS:
         return not entry.detail or row.task in entry.detail.split()
     is_list = entry.use == Use.VIEW and (entry.what, entry.detail) == (row.task, WORKLIST)
-    if not is_list and entry.use != Use.EXPORT:
+    if not is_list and (entry.use != Use.EXPORT or entry.what == access.COHORT):
         return False
     standing = results.standings(replace(view, seq=entry.seen_seq), row.task, [row.subject_id])
     return any(each.case_id == row.case_id for each in standing.values())

@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,30 @@ def test_the_export_keeps_a_formula_as_text(cli, hospital):
         ["-12", "s", "readmission", "2020-03-06T00:00:00", "abstained", "", ""],
         ["'=1+1", "'@sum(1)", "readmission", "2020-03-06T00:00:00", "abstained", "", ""],
     ]
+
+
+def test_the_cohort_is_exported_without_a_model_and_on_record(cli, hospital):
+    hospital.stay("first", 0, 5)
+    hospital.stay("second", 20, 22)
+    hospital.ingest()
+    folder = hospital.workspace.folder
+    printed = cli(folder, "export", "cohort", "--task", "readmission").stdout
+    first, second = csv.DictReader(io.StringIO(printed))
+    assert (first["prediction_time"], first["label"]) == ("2020-03-06T00:00:00", "true")
+    assert (second["case_id"], second["label"]) == ("second", "false")
+    assert "a cohort" in cli(folder, "audit", "--patient", first["patient_id"]).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [(["--help"], ["polars", "sqlalchemy", "pydantic"]), (["verify"], ["pandas", "sqlite_utils"])],
+)
+def test_a_command_starts_without_what_it_does_not_use(command, published, arguments, unwanted):
+    python, *rest = command(published.folder, *arguments)
+    traced = subprocess.run([python, "-X", "importtime", *rest], capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in traced.stderr.splitlines()}
+    assert "typer" in imported
+    assert imported.isdisjoint(unwanted)
 
 
 def test_the_main_job_on_the_mimic_demo(cli, shared, tmp_path):
