@@ -1,17 +1,26 @@
 """Brings a database to the current format. A released migration is never edited."""
 
+import sqlite3
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sqlite_utils import Database, Migrations
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 APPLICATION_ID = int.from_bytes(b"CHPF")
 FORMAT_VERSION = 1
 
-migrations = Migrations("chartproof")
+
+def migrate(connection: sqlite3.Connection) -> None:
+    from sqlite_utils import Database, Migrations  # It imports pandas, which doubles a start-up.
+
+    migrations = Migrations("chartproof")
+    for step in (format_1,):
+        migrations()(step)
+    migrations.apply(Database(connection))
 
 
-@migrations()
-def format_1(db: Database) -> None:
+def format_1(db: "Database") -> None:
     for statement in _script("0001.sql").split(";"):
         db.execute(statement)
     for table in db.table_names():
@@ -22,7 +31,7 @@ def format_1(db: Database) -> None:
     db.execute("PRAGMA user_version = 1")
 
 
-def _index_notes(db: Database) -> None:
+def _index_notes(db: "Database") -> None:
     """Full-text search, which finds a word in any of its English forms."""
     db.table("note").enable_fts(["text"], tokenize="porter unicode61")
     changes = {
@@ -35,15 +44,15 @@ def _index_notes(db: Database) -> None:
         )
 
 
-def create_access_log(db: Database) -> None:
-    db.executescript(_script("access-0001.sql"))
+def create_access_log(connection: sqlite3.Connection) -> None:
+    connection.executescript(_script("access-0001.sql"))
 
 
 def _script(name: str) -> str:
     return (Path(__file__).parent / "schema" / name).read_text(encoding="utf-8")
 
 
-def _make_append_only(db: Database, table: str) -> None:
+def _make_append_only(db: "Database", table: str) -> None:
     """Refuse every change to a sealed batch. Rows of an unsealed one may still be discarded.
 
     INSERT OR REPLACE fires neither an update nor a delete trigger, so the insert trigger

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from sqlalchemy import Engine, NullPool
 from sqlalchemy.exc import DBAPIError
-from sqlite_utils import Database
 from sqlmodel import Session, create_engine
 
 from store.cache import Cache
@@ -23,7 +22,7 @@ from store.errors import (
     NoWorkspace,
     WorkspaceBusy,
 )
-from store.migrations import APPLICATION_ID, FORMAT_VERSION, create_access_log, migrations
+from store.migrations import APPLICATION_ID, FORMAT_VERSION, create_access_log, migrate
 from store.tables import Family
 
 DATABASE = "chartproof.db"
@@ -152,7 +151,7 @@ class Workspace:
                     f"reads up to format {FORMAT_VERSION}. Upgrade Chartproof to open it."
                 )
             if version < FORMAT_VERSION:
-                migrations.apply(Database(connection))
+                migrate(connection)
 
     def _remove_if_empty(self, keep_folder: bool) -> None:
         with self.connect() as connection:
@@ -203,15 +202,15 @@ def _lay_out(folder: Path) -> None:
         (folder / name).chmod(0o700)
     if not (folder / ACCESS_LOG).exists():
         _build(folder / ACCESS_LOG, create_access_log)
-    _build(folder / DATABASE, migrations.apply)
+    _build(folder / DATABASE, migrate)
 
 
-def _build(file: Path, fill: Callable[[Database], object]) -> None:
+def _build(file: Path, fill: Callable[[sqlite3.Connection], None]) -> None:
     """Built aside, so that a database under its real name is always a whole one."""
     draft = file.parent / WORK / file.name
     draft.unlink(missing_ok=True)
     draft.touch(mode=0o600)
     with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-        fill(Database(connection))
+        fill(connection)
         connection.execute("PRAGMA journal_mode = WAL")
     draft.rename(file)

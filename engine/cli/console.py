@@ -32,11 +32,14 @@ KnownAt = Annotated[
 
 def open_view(context: typer.Context, known_at: str | None = None) -> tuple["Person", "View"]:
     from engine.review.people import operator
-    from engine.review.replay import parse_moment
 
     workspace = open_workspace(context)
     person = operator(workspace)
-    return person, person.view(workspace, parse_moment(known_at) if known_at else None)
+    if not known_at:
+        return person, person.view(workspace)
+    from engine.review.replay import parse_moment  # It brings in all that a chart needs.
+
+    return person, person.view(workspace, parse_moment(known_at))
 
 
 def open_workspace(context: typer.Context) -> "Workspace":

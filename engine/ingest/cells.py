@@ -1,6 +1,6 @@
 """Reads the cells of a batch of source rows as text, ids, numbers and times."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -73,16 +73,19 @@ class Cells:
 
     def term(self, *columns: str) -> pl.Expr:
         """A code, a unit or a category, where the likes of N/A say that there is none."""
-        text = self.text(*columns)
-        return pl.when(~text.is_in(BLANKS)).then(text)
+        return _without(self.text(*columns), BLANKS)
 
     def identifier(self, *columns: str) -> pl.Expr:
         """Exactly as written: never through a number, so zeros and 64 bits are safe."""
         if not self._present(*columns):
             return NO_TEXT
-        name, cells = self._named(columns), self._source.select(self.term(*columns)).to_series()
+        name = self._named(columns)
         text = pl.col(f"id:{name}")
-        if cells.str.contains_any(list(".,\u00a0\u202f")).any():
+        if f"id:{name}" in self.frame:
+            return text
+        written = self._source.select(self.text(*columns).alias(name))
+        cells = written.select(_without(pl.col(name), BLANKS)).to_series()
+        if cells.unique().str.contains_any(list(".,\u00a0\u202f")).any():
             cells = cells.str.replace(r"^(-?\d+)\.0$", "$1")
             reason = f"{name} was formatted as a number (an exponent or thousands marks)"
             self.reject(text.str.contains(FORMATTED_NUMBER), reason)
@@ -153,6 +156,13 @@ class Cells:
             self.reject(~moment.given, f"{self._named(columns)} is empty")
         return moment
 
+    def each_distinct(self, text: pl.Expr, change: Callable[[pl.Series], pl.Series]) -> pl.Expr:
+        """For a costly change to text that repeats: it is made once for each wording."""
+        cells = self.frame.with_columns(text.alias("cells"))["cells"]
+        distinct = cells.drop_nulls().unique()
+        changed = cells.replace_strict(distinct, change(distinct), return_dtype=pl.String)
+        return self._keep(f"changed:{self.frame.width}", changed)
+
     def reject(self, when: pl.Expr, reason: str) -> None:
         self._problems.append(pl.when(when).then(pl.lit(reason)))
 
@@ -189,4 +199,8 @@ def as_text(column: str, dtype: pl.DataType) -> pl.Expr:
     if dtype.is_nested() or dtype == pl.Binary:
         return pl.repeat(None, pl.len(), dtype=pl.String)
     text = cells.cast(pl.String)
-    return pl.when(~text.is_in(NULLS)).then(text)
+    return text if dtype.is_integer() else _without(text, NULLS)
+
+
+def _without(text: pl.Expr, empty: list[str]) -> pl.Expr:
+    return pl.when(~text.is_in(empty)).then(text)

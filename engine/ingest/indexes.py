@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from engine.ahead import one_ahead
 from engine.ingest.reader import SourceKind
 from engine.ingest.staging import Staging
 from engine.progress import Progress
@@ -67,10 +68,14 @@ def index_patients(
     event_shards = [shard for shard in shards if shard.family is Family.EVENTS]
     flagged: Counter[str] = Counter()
     advance = progress("Indexing patients", weighed.height)
-    for group in patient_groups(weighed, EVENTS_PER_GROUP):
-        versions = read_versions(view.workspace, event_shards, group["subject_id"].to_list())
-        events = with_problems(terminology.interpret(current_events(versions)))
-        problems = events.filter(ingest=batch.id)["problem"].drop_nulls()
+    groups = patient_groups(weighed, EVENTS_PER_GROUP)
+    records = one_ahead(
+        current_events(read_versions(view.workspace, event_shards, group["subject_id"].to_list()))
+        for group in groups
+    )
+    for current, group in zip(records, groups, strict=True):
+        events = with_problems(terminology.interpret(current))
+        problems = events["problem"].filter(events["ingest"] == batch.id).drop_nulls()
         flagged.update(dict(problems.value_counts().iter_rows()))
         described = group.drop("events").join(describe_patients(events), "subject_id", how="left")
         # An outcome or a retraction alone makes no patient. It is kept until a record comes.

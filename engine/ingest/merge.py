@@ -1,15 +1,15 @@
 """Merges one source's staged events into the workspace, a group of patients at a time."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 
 import polars as pl
 
+from engine.ahead import one_ahead
 from engine.ingest.ordering import place_in_order, too_late
 from engine.ingest.report import IngestReport
 from engine.ingest.staging import Staging
-from engine.ingest.versions import EVENT, decide, retraction
+from engine.ingest.versions import EVENT, Decision, decide, retraction
 from engine.progress import Progress
 from store.errors import BadInput
 from store.ledger import Batch
@@ -26,7 +26,7 @@ from store.shards import (
 from store.tables import Clock, Family, Note, Shard
 from store.view import View
 
-EVENTS_PER_SHARD = 500_000
+EVENTS_PER_SHARD = 250_000
 ARRIVE_LATE = (Kind.LAB, Kind.VITAL, Kind.OBSERVATION, Kind.NOTE)
 
 
@@ -57,11 +57,11 @@ class Merge:
             return
         patients, gone, late = self._patients(), self._gone(), self._late()
         advance = progress("Comparing with the workspace", patients.height)
-        for group in patient_groups(patients, EVENTS_PER_SHARD):
-            subjects = group["subject_id"]
-            incoming = staged.filter(pl.col("subject_id").is_between(subjects[0], subjects[-1]))
-            self._merge(incoming.collect(), self._stored(subjects.to_list()), gone, late)
-            advance(group.height)
+        groups = [group["subject_id"] for group in patient_groups(patients, EVENTS_PER_SHARD)]
+        decisions = one_ahead(self._decide(staged, subjects, gone, late) for subjects in groups)
+        for decision, subjects in zip(decisions, groups, strict=True):
+            self._carry_out(decision)
+            advance(subjects.len())
         self._retract_moved(staged)
 
     def _patients(self) -> pl.DataFrame:
@@ -114,17 +114,22 @@ class Merge:
             & (pl.col("available_at") <= before.data_end)
         )
 
-    def _stored(self, subjects: Collection[int]) -> pl.DataFrame:
-        return read_versions(self.view.workspace, self.held, subjects)
-
-    def _merge(
-        self, staged: pl.DataFrame, stored: pl.DataFrame, gone: pl.Expr, late: pl.Expr
-    ) -> None:
-        if self.clock is Clock.ORDERED:
-            refused = too_late(staged, stored)
-            self.staging.set_aside(refused)
-            staged = place_in_order(staged.join(refused, "line", how="anti"), stored)
+    def _decide(
+        self, everyone: pl.LazyFrame, subjects: pl.Series, gone: pl.Expr, late: pl.Expr
+    ) -> Decision:
+        """It writes nothing, since it runs while the group before is written."""
+        is_theirs = pl.col("subject_id").is_between(subjects[0], subjects[-1])
+        staged = everyone.filter(is_theirs).collect()
+        stored = read_versions(self.view.workspace, self.held, subjects.to_list())
+        if self.clock is not Clock.ORDERED:
+            return decide(staged, stored, self.revised_at, gone, late)
+        refused = too_late(staged, stored)
+        staged = place_in_order(staged.join(refused, "line", how="anti"), stored)
         decision = decide(staged, stored, self.revised_at, gone, late)
+        set_aside = refused.select("file", "row", "reason", verdict=pl.lit("quarantined"))
+        return Decision(decision.versions, pl.concat([set_aside, decision.verdicts]))
+
+    def _carry_out(self, decision: Decision) -> None:
         self.staging.set_aside(decision.verdicts.filter(verdict="quarantined"))
         kept = decision.verdicts.filter(pl.col("verdict") != "quarantined")
         for file, verdict, count in kept.group_by("file", "verdict").len().iter_rows():

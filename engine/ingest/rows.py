@@ -42,8 +42,9 @@ class Rows(Cells):
     def look_up(self, table: pl.DataFrame, key: pl.Expr) -> None:
         """Add a table's other columns, where its first column equals the key."""
         first = table.columns[0]
-        keyed = self.frame.with_columns(key.alias(first))
-        self.frame = keyed.join(table, first, how="left", maintain_order="left")
+        keys = self.frame.with_columns(key.alias(first)).select(first)
+        found = keys.join(table, first, how="left", maintain_order="left")
+        self.frame = self.frame.with_columns(found)
 
     def identify(self, patient: pl.Expr, *key: pl.Expr, movable: bool = False) -> None:
         """Say whose rows these are and what names each. Without a key, a row is its content.

@@ -1,4 +1,4 @@
-"""Holds one source's incoming events on disk, sorted by patient, until they are merged."""
+"""Holds one source's incoming events until they are merged: on disk, once they are many."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 import polars_hash
 
+from engine.ahead import one_ahead
 from engine.hashing import row_hash
 from engine.ingest.numbers import NumberReader
 from engine.ingest.options import IngestOptions
@@ -19,9 +20,10 @@ from engine.progress import Advance
 from store.shards import CONTENT, OUTCOME_KINDS, QUARANTINE_SCHEMA, Kind
 from store.view import CODE_SCHEMA
 
-EVENTS_PER_SPILL = 250_000
+EVENTS_PER_SPILL = 2_000_000  # About 0.5 GB. Every group of patients is read from every spill.
 NOTE_BYTES_PER_EVENT = 200  # A note counts as this much text's worth of events.
 LINES_PER_FILE = 2**40
+_PATIENT_SCHEMA = {"subject_id": pl.Int64, "patient_id": pl.String, "events": pl.Int64}
 
 
 def subject_of(source: str, patient_id: pl.Expr) -> pl.Expr:
@@ -60,18 +62,17 @@ class Staging:
         self._readers: dict[str, tuple[TimeReader, NumberReader]] = {}
         self._file_numbers: dict[str, int] = {}
         self._pending: list[pl.DataFrame] = []
+        self._pending_weight = 0
         self._spills: list[Path] = []
         self._quarantine: list[Path] = []
         self._meanings = [pl.DataFrame(schema=CODE_SCHEMA)]
-        self._patients = pl.DataFrame(
-            schema={"subject_id": pl.Int64, "patient_id": pl.String, "events": pl.Int64}
-        )
+        self._patients = [pl.DataFrame(schema=_PATIENT_SCHEMA)]
 
     def frames(self, table: Table, columns: Collection[str] | None) -> Iterator[pl.DataFrame]:
         """A table's batches, with its ragged rows set aside and the progress bar moved on."""
         reported = 0
         self.read[table.name] += 0
-        for batch in table.batches(columns):
+        for batch in one_ahead(table.batches(columns)):
             self.refuse(table.name, batch.ragged)
             if batch.frame.height:
                 yield batch.frame
@@ -148,8 +149,8 @@ class Staging:
 
     @property
     def patients(self) -> pl.DataFrame:
-        self._spill()
-        return self._patients
+        seen = pl.concat(self._patients).group_by("subject_id")
+        return seen.agg(pl.col("patient_id").first(), pl.col("events").sum())
 
     @property
     def quarantine(self) -> pl.DataFrame:
@@ -157,8 +158,11 @@ class Staging:
         return pl.concat([empty, *map(pl.read_parquet, self._quarantine)]).sort("file", "row")
 
     def scan(self) -> pl.LazyFrame | None:
-        self._spill()
-        return pl.scan_parquet(self._spills, glob=False) if self._spills else None
+        if self._spills and self._pending:
+            self._spill()
+        if self._spills:
+            return pl.scan_parquet(self._spills, glob=False)
+        return pl.concat(self._pending).lazy() if self._pending else None
 
     def _add(self, events: pl.DataFrame, table: str) -> None:
         for file in events["file"].unique(maintain_order=True):
@@ -181,7 +185,8 @@ class Staging:
             .collect()
         )
         meanings = (
-            staged.filter(~pl.col("retracted"), ~pl.col("kind").is_in(OUTCOME_KINDS))
+            staged.select("code", "name", "retracted", "kind")
+            .filter(~pl.col("retracted"), ~pl.col("kind").is_in(OUTCOME_KINDS))
             .group_by("code")
             .agg(pl.col("name").drop_nulls().first())
         )
@@ -190,25 +195,23 @@ class Staging:
             staged["code"].filter(staged["kind"].is_in([Kind.CASE, Kind.LABEL])).unique()
         )
         self._meanings.append(meanings)
-        self._pending.append(staged.drop("key", "name"))
-        if sum(frame.select(_WEIGHT.sum()).item() for frame in self._pending) >= EVENTS_PER_SPILL:
+        seen = staged.group_by("subject_id").agg(pl.col("patient_id").first(), events=_WEIGHT.sum())
+        self._patients.append(seen)
+        self._pending.append(staged.drop("key", "name", "patient_id"))
+        self._pending_weight += int(seen["events"].sum())
+        if self._pending_weight >= EVENTS_PER_SPILL:
             self._spill()
 
     def _spill(self) -> None:
-        if not any(frame.height for frame in self._pending):
-            return
         staged = pl.concat(self._pending)
-        self._pending = []
-        seen = staged.select("subject_id", "patient_id", events=_WEIGHT)
-        self._patients = (
-            pl.concat([self._patients, seen])
-            .group_by("subject_id")
-            .agg(pl.col("patient_id").first(), pl.col("events").sum())
-        )
-        self._meanings = [self.meanings]
+        self._pending, self._pending_weight = [], 0
+        self._patients, self._meanings = [self.patients], [self.meanings]
         self._spills.append(self.folder / f"events-{len(self._spills)}")
-        staged.drop("patient_id").sort("subject_id").write_parquet(
-            self._spills[-1], compression="lz4", row_group_size=8_192
+        order = staged["subject_id"].arg_sort()
+        # A column at a time, since sorting the whole would hold it three times over.
+        columns = [staged.drop_in_place(name).rechunk().gather(order) for name in staged.columns]
+        pl.DataFrame(columns).write_parquet(
+            self._spills[-1], compression="lz4", row_group_size=16_384
         )
 
 

@@ -33,7 +33,7 @@ def decide(
     latest = latest_versions(stored).with_columns(row_id=row_id(pl.col("event_id"), pl.col("part")))
     refused = pl.concat([_conflicts(staged), _orphans(staged, latest)]).unique("line", keep="first")
     standing = staged.filter(~pl.col("line").is_in(refused["line"].implode()))
-    if standing["event_id"].is_duplicated().any():
+    if standing["event_id"].n_unique() < standing.height:
         standing = standing.unique(EVENT, keep="first", maintain_order=True)
     if (copies := copied_lines(standing, latest, gone)).len():
         standing = standing.filter(~pl.col("line").is_in(copies.implode()))
@@ -93,7 +93,7 @@ def _identified(staged: pl.DataFrame) -> pl.DataFrame:
 def _conflicts(staged: pl.DataFrame) -> pl.DataFrame:
     """Of rows that share a key and disagree, the one that was written last stands."""
     is_shared = pl.col("row_id").is_duplicated()
-    shared = staged.select(*ROW, "line").unique(["row_id", "line"]).filter(is_shared)
+    shared = staged.select("row_id", "line").filter(is_shared).unique().filter(is_shared)
     rivals = (
         staged.filter(pl.col("row_id").is_in(shared["row_id"].implode()))
         .group_by(*ROW, "line")

@@ -96,7 +96,8 @@ class Records:
             "visible_until",
             hash=row_hash("event_id", "version", "time", "blanks"),
         )
-        return cls(chosen.sort("subject_id", "time", "event_id"), texts)
+        # Shards are nearly in this order already, which only the stable sort makes use of.
+        return cls(chosen.sort("subject_id", "time", "event_id", maintain_order=True), texts)
 
     def as_of(self, cases: pl.DataFrame) -> Iterator[AsOf]:
         """The record of each case at its prediction moment, in batches that keep the order."""

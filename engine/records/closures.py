@@ -27,6 +27,8 @@ def with_closures(events: pl.DataFrame, closures: Sequence[Closure]) -> pl.DataF
         {"subject_id": pl.Int64, "event_id": pl.Int64, "valid_until": TIME, "closed": pl.Boolean},
         orient="row",
     )
+    if closed.is_empty():
+        return events.with_columns(valid_until=pl.lit(None, TIME), closed=False)
     joined = events.join(closed, ["subject_id", "event_id"], how="left", maintain_order="left")
     return joined.with_columns(pl.col("closed").fill_null(False))
 

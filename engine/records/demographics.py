@@ -30,7 +30,7 @@ def describe_patients(events: pl.DataFrame) -> pl.DataFrame:
     is_fatal = (kind == Kind.DEPARTURE) & (pl.col("text_value") == codes.DIED)
     totals = events.group_by("subject_id").agg(
         deceased=((kind == Kind.DEATH) | is_fatal).any(),
-        last_time=pl.col("time").filter(kind != Kind.BIRTH).max(),
+        last_time=pl.when(kind != Kind.BIRTH).then("time").max(),
         events=pl.len(),
     )
     traits = (

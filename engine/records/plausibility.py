@@ -39,7 +39,7 @@ def with_problems(events: pl.DataFrame) -> pl.DataFrame:
         | (pl.col("available_at") < pl.col("arrived")),
     }
     named = (pl.when(holds).then(pl.lit(problem)) for problem, holds in problems.items())
-    return (
+    problem = (
         events.lazy()
         .join(lives.lazy(), "subject_id", how="left", maintain_order="left")
         .join(
@@ -48,6 +48,7 @@ def with_problems(events: pl.DataFrame) -> pl.DataFrame:
             how="left",
             maintain_order="left",
         )
-        .select(*events.columns, problem=pl.coalesce(named))
+        .select(problem=pl.coalesce(named))
         .collect()
     )
+    return events.hstack(problem)  # Through the joins, every column would be copied twice.

@@ -51,9 +51,8 @@ class Terminology:
     def interpret(self, events: pl.DataFrame) -> pl.DataFrame:
         """Add `name`, `concept`, `value`, `impossible`, and the range and unit of that value."""
         pairs = events.select("code", "unit").unique()
-        stored = self.look_up(pairs["code"].unique().to_list()).rows_by_key(
-            "code", named=True, unique=True
-        )
+        found = self.look_up(pairs["code"].unique().to_list())
+        stored = {row["code"]: row for row in found.iter_rows(named=True)}
         meanings = pl.DataFrame(
             [self._meaning(code, unit, stored.get(code, {})) for code, unit in pairs.iter_rows()],
             schema=_MEANING,
@@ -66,10 +65,12 @@ class Terminology:
         impossible = (~value.is_between("least", "most")).fill_null(False)
         has_own_range = pl.col("low").is_not_null() | pl.col("high").is_not_null()
         is_measured = pl.col("kind").is_in(MEASURED)
-        return (
+        meant = (
             events.lazy()
             .join(meanings.lazy(), ["code", "unit"], nulls_equal=True, maintain_order="left")
-            .with_columns(
+            .select(
+                "name",
+                "concept",
                 kind=pl.when(is_measured)
                 .then(pl.coalesce("concept_kind", "kind"))
                 .otherwise("kind"),
@@ -79,9 +80,9 @@ class Terminology:
                 value_high=pl.when(has_own_range).then(converted("high")).otherwise("usual_high"),
                 impossible=impossible,
             )
-            .drop(list(_MEANING)[4:])
             .collect()
         )
+        return events.with_columns(meant)  # Through the join, every column would be copied.
 
     def _meaning(self, code: str, unit: str | None, stored: dict[str, Any]) -> dict[str, Any]:
         concept_of = self.measurements.concept_of

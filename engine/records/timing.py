@@ -3,7 +3,7 @@
 import polars as pl
 
 from engine.records.codes import Setting
-from store.shards import Anchor, Kind, latest_versions
+from store.shards import TIME, Anchor, Kind, latest_versions
 
 _SPANS = {"day": "1d", "month": "1mo", "year": "1y"}
 _EVENT = ["subject_id", "event_id"]
@@ -53,18 +53,20 @@ def anchored(versions: pl.DataFrame) -> pl.DataFrame:
     )
     is_undated = pl.col("time").is_null()
     reached = pl.when(pl.col("point_available").is_not_null())
-    return (
-        versions.with_columns(_awaited_encounter(versions, points))
-        .join(awaited, ["subject_id", "awaited", "anchor"], how="left", maintain_order="left")
-        .with_columns(
+    times = (
+        versions.lazy()
+        .with_columns(_awaited_encounter(versions, points))
+        .join(awaited.lazy(), ["subject_id", "awaited", "anchor"], "left", maintain_order="left")
+        .select(
             time=pl.coalesce("time", "point_time"),
             precision=pl.when(is_undated).then("point_precision").otherwise("precision"),
             available_at=pl.when("waits")
             .then(reached.then(pl.max_horizontal("available_at", "point_available")))
             .otherwise("available_at"),
         )
-        .select(versions.columns)
+        .collect()
     )
+    return versions.with_columns(times)  # Through the join, every column would be copied.
 
 
 def _awaited_encounter(versions: pl.DataFrame, points: pl.DataFrame) -> pl.Series:
@@ -106,7 +108,14 @@ def _awaited_encounter(versions: pl.DataFrame, points: pl.DataFrame) -> pl.Serie
 
 def with_visibility(versions: pl.DataFrame) -> pl.DataFrame:
     """Add `visible_from` and `visible_until`, and drop the versions that are never visible."""
+    visible = (
+        anchored(versions)
+        .filter(~pl.col("retracted"), pl.col("available_at").is_not_null())
+        .with_columns(visible_from=pl.max_horizontal("available_at", "revised_at"))
+    )
     revisions = versions.filter(pl.col("revised_at").is_not_null())
+    if revisions.is_empty():
+        return visible.with_columns(visible_until=pl.lit(None, TIME))
     # A version gives way as soon as any later one takes effect.
     replaced = (
         versions.select(*_EVENT, "ingest")
@@ -115,11 +124,4 @@ def with_visibility(versions: pl.DataFrame) -> pl.DataFrame:
         .group_by(*_EVENT, "ingest")
         .agg(visible_until=pl.col("revised_at").min())
     )
-    return (
-        anchored(versions)
-        .lazy()
-        .filter(~pl.col("retracted"), pl.col("available_at").is_not_null())
-        .join(replaced.lazy(), [*_EVENT, "ingest"], how="left", maintain_order="left")
-        .with_columns(visible_from=pl.max_horizontal("available_at", "revised_at"))
-        .collect()
-    )
+    return visible.join(replaced, [*_EVENT, "ingest"], how="left", maintain_order="left")

@@ -10,6 +10,7 @@ from engine.records.codes import Setting
 from store.shards import Anchor, Kind
 
 REDACTED = "___"
+FIRST_SENTENCE = r"^(.{1,40}?)\.?(?:  |$)"
 
 
 def admissions(rows: Rows) -> None:
@@ -62,27 +63,33 @@ def item(rows: Rows) -> pl.Expr:
 
 def measured(rows: Rows, kind: Kind) -> None:
     """A lab or a charted value: it is available once it was stored."""
-    number, text = rows.number("valuenum"), rows.text("value").replace(REDACTED, None)
+    number, value = rows.number("valuenum"), rows.text("value")
+    # Most values only repeat the number, and the patterns below are too slow to spend on those.
+    says_more = value.cast(pl.Float64, strict=False).is_null() | number.is_null()
+    written = pl.when(says_more & (value != REDACTED)).then(value)
     # MIMIC-IV moves a result that is not a number to the first sentence of the comments.
-    comment = rows.text("comments").str.extract(r"^(.{1,40}?)\.?(?:  |$)")
-    text = pl.coalesce(
-        text, pl.when(number.is_null() & ~comment.str.contains(REDACTED)).then(comment)
+    comments = pl.when(number.is_null()).then(rows.text("comments"))
+    comment = rows.each_distinct(comments, lambda text: text.str.extract(FIRST_SENTENCE))
+    text = rows.each_distinct(
+        pl.coalesce(written, pl.when(~comment.str.contains(REDACTED)).then(comment)), _with_signs
     )
-    text = text.str.replace(r"(?i)^less than\s*", "<").str.replace(r"(?i)^greater than\s*", ">")
     bound = text.str.extract(r"^\s*[<>]=?\s*([0-9]*\.?[0-9]+)\s*\*?$").cast(pl.Float64)
-    says_more = text.cast(pl.Float64, strict=False).is_null() | number.is_null()
     rows.emit(
         kind,
         item(rows),
         rows.time("charttime", required=True),
         available=rows.time("storetime"),
         value=pl.coalesce(number, bound),
-        text=pl.when(says_more & ~text.str.contains(r"^-?\d*,\d+$")).then(text),
+        text=pl.when(~text.str.contains(r"^-?\d*,\d+$")).then(text),
         unit=rows.text("valueuom"),
         low=rows.number("ref_range_lower"),
         high=rows.number("ref_range_upper"),
         encounter=rows.identifier("hadm_id"),
     )
+
+
+def _with_signs(text: pl.Series) -> pl.Series:
+    return text.str.replace(r"(?i)^less than\s*", "<").str.replace(r"(?i)^greater than\s*", ">")
 
 
 def prescribed(rows: Rows, start: Moment, stop: Moment) -> None:
