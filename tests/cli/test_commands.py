@@ -81,7 +81,7 @@ def test_the_cohort_is_exported_without_a_model_and_on_record(cli, hospital):
     first, second = csv.DictReader(io.StringIO(printed))
     assert (first["prediction_time"], first["label"]) == ("2020-03-06T00:00:00", "true")
     assert (second["case_id"], second["label"]) == ("second", "false")
-    assert "a cohort" in cli(folder, "audit", "--patient", first["patient_id"]).stdout
+    assert "A cohort" in cli(folder, "audit", "--patient", first["patient_id"]).stdout
 
 
 @pytest.mark.parametrize(
