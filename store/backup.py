@@ -80,7 +80,7 @@ def _copy(workspace: Workspace, draft: Path) -> None:
         with workspace.connect(name) as live, closing(sqlite3.connect(draft / name)) as copy:
             live.backup(copy)
     view = View.of(Workspace(draft))
-    sealed = [*(shard.path for shard in view.shards), *(m.path for m in view.models if m.files)]
+    sealed = [*(shard.path for shard in view.all_shards), *(m.path for m in view.models if m.files)]
     managed = (DATABASE, ACCESS_LOG, CACHE, MODELS, WORK, *Family)
     own = [path.name for path in workspace.folder.iterdir() if not _is_one_of(path.name, managed)]
     for name in (*sealed, *own):

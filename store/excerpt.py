@@ -11,11 +11,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import polars as pl
-
 from store.cache import Cache
 from store.shards import Kind
-from store.tables import BATCH_TABLES, Family
+from store.tables import BATCH_TABLES
 from store.view import AMONG, SEALED, View
 from store.workspace import CACHE, DATABASE, Workspace
 
@@ -70,9 +68,7 @@ class Excerpt(Workspace):
 
 def write_excerpt(view: View, subjects: Collection[int], copies: Path) -> None:
     """Copy what is published about these patients, what belongs to no patient, and the cache."""
-    notes = view.versions(Family.EVENTS, subjects, pl.col("kind") == Kind.NOTE)[
-        "text_value"
-    ].to_list()
+    notes = view.distinct(["text_value"], [Kind.NOTE], subjects)["text_value"].to_list()
     values = {"seq": view.seq, "among": json.dumps(list(subjects)), "notes": json.dumps(notes)}
     workspace = view.workspace
     (copies / DATABASE).touch(mode=0o600)

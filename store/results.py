@@ -19,12 +19,17 @@ _LATEST_STANDING = f"""s ON s.id = (SELECT max(id) FROM standing
     WHERE task = :task AND subject_id = p.subject_id AND +batch_id IN {SEALED} AND {_MAY_SEE})"""
 _STANDING = f"standing {_LATEST_STANDING}"
 _SINCE_SEEN = (
-    "IN (SELECT batch_id FROM ledger WHERE seq > s.seen_seq AND seq <= :seq AND kind != 'run')"
+    "(SELECT seq FROM ledger WHERE batch_id = {}.batch_id) BETWEEN s.seen_seq + 1 AND :seq"
 )
 # Whether anything that the patient's results rest on may have changed since a run looked.
-_TOUCHED = f"""(s.recipe != :recipe OR p.batch_id {_SINCE_SEEN}
-    OR EXISTS (SELECT 1 FROM closure c
-        WHERE c.subject_id = p.subject_id AND +c.batch_id {_SINCE_SEEN}))"""
+_TOUCHED = f"""(s.recipe != :recipe OR {_SINCE_SEEN.format("p")} OR EXISTS (
+    SELECT 1 FROM closure c WHERE c.subject_id = p.subject_id AND {_SINCE_SEEN.format("c")}))"""
+# How far each source's data reach, and when the way in which its follow-up ends last changed.
+_REACH = """SELECT name, max(data_end) AS data_end, max(seq * is_turn) AS turned FROM (
+    SELECT name, data_end, seq, (follow_up, data_end IS NULL)
+        IS NOT (lag(follow_up) OVER own, lag(data_end IS NULL) OVER own) AS is_turn
+    FROM source JOIN ledger USING (batch_id) WHERE seq <= :seq
+    WINDOW own AS (PARTITION BY name ORDER BY id)) GROUP BY name"""
 
 _ANSWER = {
     "case_id": pl.String,
@@ -91,15 +96,14 @@ def has_run(view: View, task: str) -> bool:
 
 def subjects_due(view: View, task: str, recipe: str) -> list[int]:
     """The patients whom a run has to look at again."""
-    data_moved_on = (
-        f"EXISTS (SELECT 1 FROM source WHERE name = p.source AND batch_id {_SINCE_SEEN})"
-    )
-    failed = f"""EXISTS (SELECT 1 FROM assessment WHERE subject_id = p.subject_id AND task = :task
-        AND +batch_id = s.batch_id AND status = '{Status.FAILED}')"""
+    failed = f"""(s.subject_id, s.batch_id) IN (SELECT subject_id, batch_id FROM assessment
+        WHERE task = :task AND status = '{Status.FAILED}')"""
     due = view.frame(
-        f"""SELECT p.subject_id FROM patient p LEFT JOIN {_STANDING} WHERE {_PATIENT} AND (
+        f"""WITH reach AS MATERIALIZED ({_REACH})
+        SELECT p.subject_id FROM patient p LEFT JOIN reach ON reach.name = p.source
+        LEFT JOIN {_STANDING} WHERE {_PATIENT} AND (
             s.id IS NULL OR s.status = '{Status.FAILED}' OR {failed} OR {_TOUCHED}
-            OR (s.undecided AND {data_moved_on}))""",
+            OR s.waits_until <= reach.data_end OR s.seen_seq < reach.turned)""",
         {"subject_id": pl.Int64},
         task=task,
         recipe=recipe,

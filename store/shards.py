@@ -84,7 +84,9 @@ QUARANTINE_SCHEMA = pl.Schema({"file": pl.String, "row": pl.Int64, "reason": pl.
 ROWS_PER_GROUP = 32_768  # What reading one patient has to decode.
 
 
-def write_shard(batch: Batch, family: Family, source: str, rows: pl.DataFrame) -> Shard:
+def write_shard(
+    batch: Batch, family: Family, source: str, rows: pl.DataFrame, replaces: Sequence[int] = ()
+) -> Shard:
     first_subject, last_subject = 0, 0
     if family is not Family.QUARANTINE:
         rows = rows.select(SCHEMA.names()).sort("subject_id", "time", "event_id")
@@ -99,6 +101,7 @@ def write_shard(batch: Batch, family: Family, source: str, rows: pl.DataFrame) -
         "rows": rows.height,
         "first_subject": first_subject,
         "last_subject": last_subject,
+        "replaces": list(replaces),
     }
     batch.add(Shard, [entry])
     return Shard(batch_id=batch.id, **entry)
@@ -121,19 +124,22 @@ def scanning(
         raise
 
 
+@contextmanager
+def scanning_patients(
+    workspace: Workspace, shards: Iterable[Shard], subjects: Collection[int]
+) -> Iterator[pl.LazyFrame]:
+    wanted, subject = sorted(subjects), pl.col("subject_id")
+    with scanning(workspace, [shard for shard in shards if _has(shard, wanted)]) as scan:
+        is_near = subject.is_between(wanted[0], wanted[-1]) if wanted else pl.lit(False)
+        yield scan.filter(is_near, subject.is_in(wanted))
+
+
 def read_versions(
-    workspace: Workspace,
-    shards: Iterable[Shard],
-    subjects: Collection[int],
-    where: pl.Expr | None = None,
+    workspace: Workspace, shards: Iterable[Shard], subjects: Collection[int]
 ) -> pl.DataFrame:
     """Every version that the shards hold for these patients."""
-    wanted = sorted(subjects)
-    with scanning(workspace, [shard for shard in shards if _has(shard, wanted)]) as scan:
-        if wanted:
-            subject = pl.col("subject_id")
-            scan = scan.filter(subject.is_between(wanted[0], wanted[-1]), subject.is_in(wanted))
-        return (scan if where is None else scan.filter(where)).collect()
+    with scanning_patients(workspace, shards, subjects) as scan:
+        return scan.collect()
 
 
 def _has(shard: Shard, sorted_subjects: Sequence[int]) -> bool:

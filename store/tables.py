@@ -10,6 +10,7 @@ from sqlmodel import Field, SQLModel
 
 class BatchKind(StrEnum):
     INGEST = "ingest"
+    COMPACTION = "compaction"
     TRAINING = "training"
     RELEASE = "release"
     RUN = "run"
@@ -134,6 +135,7 @@ class Shard(BatchRow, table=True):
     rows: int
     first_subject: int
     last_subject: int
+    replaces: list[int] = _stored_as(JSON)  # The shards that its compaction has merged.
 
 
 class Patient(BatchRow, table=True):
@@ -290,6 +292,7 @@ class Standing(BatchRow, table=True):
     red_flags: str | None
     undecided: bool  # The outcome can still go either way.
     change: Change | None = _one_of(Change)
+    waits_until: datetime | None = _stored_as(DateTime)  # Due once the source's data reach this.
 
 
 BATCH_TABLES = tuple(table.__name__.lower() for table in BatchRow.__subclasses__())

@@ -78,7 +78,7 @@ def _check_files(connection: sqlite3.Connection, view: View, erased: Erased) -> 
     for note, digest, text in connection.execute("SELECT id, sha256, CAST(text AS BLOB) FROM note"):
         if hashlib.sha256(text).hexdigest() != digest and (text or note not in erased.notes):
             yield f"The text of note {digest[:12]} was changed."
-    for shard in view.shards:
+    for shard in view.all_shards:
         path = folder / shard.path
         if not path.is_file() or file_digest(path) != shard.sha256:
             yield f"{shard.path} is missing or was changed."

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,7 +14,7 @@ from sqlalchemy import Executable, text
 from sqlmodel import SQLModel, select
 
 from store.sensitivity import has_sensitive_words, is_sensitive_code, sensitive_among
-from store.shards import QUARANTINE_SCHEMA, TIME, Kind, read_versions, scanning
+from store.shards import QUARANTINE_SCHEMA, TIME, Kind, scanning, scanning_patients
 from store.tables import (
     BatchKind,
     Closure,
@@ -60,6 +61,7 @@ class View:
     restricted: bool = False  # Then no read gives anything of addiction care.
     known_at: datetime | None = None  # Set in a replay.
     supposed: tuple[Closure, ...] | None = field(default=None, hash=False)
+    held: pl.DataFrame | None = field(default=None, compare=False)  # Read in place of the shards.
 
     @classmethod
     def of(cls, workspace: Workspace, known_at: datetime | None = None) -> "View":
@@ -79,6 +81,10 @@ class View:
     def supposing(self, closures: Collection[Closure]) -> "View":
         """As if these were the closures in force."""
         return replace(self, supposed=tuple(closures))
+
+    def holding(self, subjects: Collection[int]) -> "View":
+        """For many reads of these patients and no others: their events are read once."""
+        return replace(self, held=self.whole.versions(Family.EVENTS, subjects))
 
     @cached_property
     def head(self) -> Ledger | None:
@@ -122,27 +128,41 @@ class View:
 
     @cached_property
     def shards(self) -> list[Shard]:
+        """Those to read. One that was merged into another stays, for replays of earlier times."""
+        merged = f"SELECT value FROM shard, json_each(replaces) WHERE batch_id IN {SEALED}"
+        return self.rows(Shard, f"batch_id IN {SEALED} AND id NOT IN ({merged}) ORDER BY id")
+
+    @property
+    def all_shards(self) -> list[Shard]:
         return self.rows(Shard, f"batch_id IN {SEALED} ORDER BY id")
 
     def versions(
         self, family: Family, subjects: Collection[int], where: pl.Expr | None = None
     ) -> pl.DataFrame:
         """Every stored version of these patients' events or outcomes."""
-        shards = (shard for shard in self.shards if shard.family is family)
-        found = read_versions(self.workspace, shards, subjects, where)
+        with self._scanning(family, subjects) as scan:
+            found = (scan if where is None else scan.filter(where)).collect()
         return self._without_sensitive(found) if self.restricted else found
 
     def contacts(self, subjects: Collection[int]) -> pl.DataFrame:
         """The `first_contact` and `last_contact` of each patient: when care was recorded."""
-        shards = [shard for shard in self.shards if shard.family is Family.EVENTS]
-        is_care = ~pl.col("kind").is_in([Kind.BIRTH, Kind.DEMOGRAPHIC])
-        with scanning(self.workspace, shards) as scan:
+        with self._scanning(Family.EVENTS, subjects) as scan:
             return (
-                scan.filter(pl.col("subject_id").is_in(list(subjects)), is_care)
+                scan.filter(~pl.col("kind").is_in([Kind.BIRTH, Kind.DEMOGRAPHIC]))
                 .group_by("subject_id")
                 .agg(first_contact=pl.col("time").min(), last_contact=pl.col("time").max())
                 .collect(engine="streaming")
             )
+
+    def _scanning(
+        self, family: Family, subjects: Collection[int] | None
+    ) -> AbstractContextManager[pl.LazyFrame]:
+        if self.held is not None and family is Family.EVENTS and subjects is not None:
+            return nullcontext(self.held.lazy().filter(pl.col("subject_id").is_in(list(subjects))))
+        shards = [shard for shard in self.shards if shard.family is family]
+        if subjects is None:
+            return scanning(self.workspace, shards)
+        return scanning_patients(self.workspace, shards, subjects)
 
     def _without_sensitive(self, versions: pl.DataFrame) -> pl.DataFrame:
         """An event goes whole, with its earlier versions, if any version of it is sensitive."""
@@ -163,11 +183,12 @@ class View:
         ) | has_sensitive_words(pl.col("name"))
         return set(wanted.join(self.codes(codes), "code", how="left").filter(is_sensitive)["code"])
 
-    def codes_by_kind(self, kinds: Collection[str]) -> pl.DataFrame:
-        """Each `code` that events of these kinds use, with its `kind`."""
-        shards = [shard for shard in self.shards if shard.family is Family.EVENTS]
-        with scanning(self.workspace, shards) as scan:
-            used = scan.filter(pl.col("kind").is_in(list(kinds))).select("code", "kind").unique()
+    def distinct(
+        self, columns: Sequence[str], kinds: Sequence[str], subjects: Collection[int] | None = None
+    ) -> pl.DataFrame:
+        """The values that events of these kinds have, for these patients or for all."""
+        with self._scanning(Family.EVENTS, subjects) as scan:
+            used = scan.filter(pl.col("kind").is_in(kinds)).select(columns).unique()
             return used.collect(engine="streaming")
 
     def quarantine(self) -> pl.DataFrame:
@@ -192,6 +213,11 @@ class View:
             schema,
             among=json.dumps(list(subjects or ())),
         )
+
+    @cached_property
+    def patient_count(self) -> int:
+        sql = f"SELECT count(DISTINCT subject_id) FROM patient WHERE +batch_id IN {SEALED}"
+        return int(self.frame(sql, {"patients": pl.Int64}).item())
 
     def find_patients(self, patient_id: str) -> list[Patient]:
         """The patients with this id: at most one in each source."""

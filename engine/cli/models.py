@@ -51,6 +51,15 @@ def precompute(
     patients: Annotated[
         list[str] | None, typer.Option("--patient", metavar="P", help="Only this patient.")
     ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=256, metavar="N", help="Processes on this machine. By default up to 2."
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use the workers of this Dask scheduler.")
+    ] = None,
 ) -> None:
     """Train where a task has no model, assess what changed, and publish it all at once."""
     from engine.chart.versions import standing_refusal
@@ -58,9 +67,11 @@ def precompute(
     from engine.records.tasks import choose_tasks
     from store.view import View
 
+    if workers and scheduler:
+        raise BadInput("A scheduler brings its own workers. Leave out --workers.")
     workspace = open_workspace(context)
     with progress_bars(logged=True) as progress:
-        report = run(workspace, tasks or (), patients or (), progress)
+        report = run(workspace, tasks or (), patients or (), progress, workers, scheduler)
     view = View.of(workspace)
     print("\n".join(describe_run(view, report)))
     fail_if_refused([standing_refusal(view, task.name) for task in choose_tasks(view, tasks or ())])

@@ -19,6 +19,7 @@ from engine.ingest.times import SiteClock
 from engine.progress import Progress, silent
 from engine.records.measurements import load_measurements
 from engine.records.terminology import Terminology
+from store.compaction import compact
 from store.errors import BadInput
 from store.ledger import Batch
 from store.shards import ALWAYS, write_shard
@@ -52,6 +53,7 @@ def ingest(
         _refuse_if_unreadable(report)
         if job.changed_anything and not options.dry_run:
             batch.seal(report.summary())
+            compact(workspace)
     return report
 
 

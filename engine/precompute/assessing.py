@@ -45,9 +45,11 @@ class TaskRun:
             return stand_in(self.task, self.site, SUSPENDED)
         return load_model(self.view, self.view.live_models[self.task.name], self.task, self.site)
 
-    def assess(self, records: Records, subjects: Collection[int]) -> tuple[list[Row], list[Row]]:
+    def assess(
+        self, view: View, records: Records, subjects: Collection[int]
+    ) -> tuple[list[Row], list[Row]]:
         """The assessments that differ from those published, and every patient's standing."""
-        rows = cohort(self.view, self.task, subjects).with_columns(current=IS_CURRENT)
+        rows = cohort(view, self.task, subjects).with_columns(current=IS_CURRENT)
         cases = _by_case(rows)
         held = _by_case(results.assessments(self.view, self.task.name, subjects))
         fresh = [*self._not_applicable(cases, held)]
@@ -130,7 +132,7 @@ class TaskRun:
 
     def _standing(self, subject: int, case: Row | None, before: Standing | None) -> Row:
         nothing = dict.fromkeys(
-            ("case_id", "prediction_time", "probability", "flagged", "red_flags")
+            ("case_id", "prediction_time", "probability", "flagged", "red_flags", "waits_until")
         )
         row = case or nothing | {
             "status": Status.NOT_APPLICABLE,

@@ -106,7 +106,7 @@ class GraphRun:
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        kinds = self.view.codes_by_kind(list(NAMED_KINDS))
+        kinds = self.view.distinct(["code", "kind"], list(NAMED_KINDS))
         named = kinds.join(self.view.codes(kinds["code"].to_list()), "code").drop_nulls("name")
         return Vocabulary(
             CodeName(name, NAMED_KINDS[kind]) for name, kind in named.select("name", "kind").rows()

@@ -52,7 +52,7 @@ def precompute(
 
         view = View.of(workspace)
         reads_notes = view.has_notes and (TEMPORAL in names or not names)
-        is_small = view.patients().height <= MOST_PATIENTS_FULLY_EXPLAINED
+        is_small = view.patient_count <= MOST_PATIENTS_FULLY_EXPLAINED
         work = Work(view, site, Scope.of(view, tasks, reads_notes, is_small), progress)
         key = digest(view.seq, *work.recipes.values(), *sorted(only))
         batch = Batch.take_over(workspace, BatchKind.RUN, key)

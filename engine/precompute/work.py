@@ -71,10 +71,11 @@ class Work:
             return self.graph.results(portion[TEMPORAL])
         rows: Rows = defaultdict(list)
         subjects = patients_of(portion)
-        records = Records.load(self.view, subjects)
+        view = self.view.holding(subjects)
+        records = Records.load(view, subjects)
         for run in self.runs:
             if theirs := portion.get(run.task.name):
-                assessments, standings = run.assess(records, theirs)
+                assessments, standings = run.assess(view, records, theirs)
                 rows[Assessment] += assessments
                 rows[Standing] += standings
         return rows

@@ -30,6 +30,7 @@ SCHEMA: dict[str, Any] = {
     "label": pl.Boolean,  # Null unless it is a case whose outcome counts.
     "censored": pl.String,  # Why a case has no label.
     "undecided": pl.Boolean,  # The outcome can still go either way.
+    "waits_until": TIME,  # Once the source's data reach this time, the row changes by itself.
     "merged": pl.Int64,  # Other encounters that were taken into this stay.
     "split": pl.String,
 }
@@ -131,7 +132,7 @@ def _supplied_cases(outcomes: pl.DataFrame, events: pl.DataFrame) -> pl.DataFram
         )
         .drop_nulls("prediction_time")
         .join(arrivals, ["subject_id", "encounter_id"], how="left")
-        .with_columns(undecided=IS_CASE & pl.col("happened").is_null(), merged=0)
+        .with_columns(undecided=IS_CASE & pl.col("happened").is_null(), merged=0, waits_until=None)
         .with_columns(censored=first_that_holds({"No outcome supplied": pl.col("undecided")}))
     )
 

@@ -155,6 +155,7 @@ def _judged_by_admission(
             happened=happened,
             censored=first_that_holds(reasons),
             undecided=(is_recent | is_undated).fill_null(False) & ~happened,
+            waits_until=pl.when(is_recent, ~happened).then(deadline),
         )
     )
 
@@ -167,5 +168,5 @@ def _judged_by_disposition(cases: pl.DataFrame, decision: Decision) -> pl.DataFr
     is_open = pl.col("end").is_null()
     reasons = {"The visit has not ended": is_open, "Ended another way": ~inpatient & ~outpatient}
     return cases.with_columns(
-        happened=inpatient, censored=first_that_holds(reasons), undecided=is_open
+        happened=inpatient, censored=first_that_holds(reasons), undecided=is_open, waits_until=None
     )

@@ -37,7 +37,7 @@ def titles(codes: Collection[str]) -> dict[str, str]:
     for system, file in TITLE_FILES.items():
         wanted = _in_system(codes, system)
         if wanted:
-            entries = (line.partition(" ") for line in _lines(file))
+            entries = (line.partition(" ") for line in published_lines(file))
             found |= {wanted[code]: title.strip() for code, _, title in entries if code in wanted}
     return found
 
@@ -120,7 +120,7 @@ def _look_up(wanted: dict[str, str], table: dict[str, str]) -> dict[str, str]:
 def _classification() -> tuple[dict[str, str], dict[str, str]]:
     by_code: dict[str, str] = {}
     names, group = {}, None
-    for line in _lines("CCS-SingleDiagnosisGrouper.txt"):
+    for line in published_lines("CCS-SingleDiagnosisGrouper.txt"):
         if heading := re.match(r"(\d+)\s+(.+)", line):
             group = f"CCS/{heading[1]}"
             name = re.sub(r" \(except that caused.*\)|^E Codes: ", "", heading[2].strip())
@@ -135,7 +135,7 @@ def _in_system(codes: Collection[str], system: str) -> dict[str, str]:
     return {code.removeprefix(prefix): code for code in codes if code.startswith(prefix)}
 
 
-def _lines(file: str) -> list[str]:
+def published_lines(file: str) -> list[str]:
     return _path(file).read_text(encoding="latin-1").splitlines()
 
 

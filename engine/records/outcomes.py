@@ -58,8 +58,13 @@ def derived_cases(
         judged = _judged_in_window(cases, task, timedelta(days=task.outcome.within_days))
     may_become_a_case = _END.is_null() & _IS_LAST_STAY & pl.col("died_by").is_null()
     is_case = pl.col("left_out").is_null()
+    begins = pl.lit(on, TIME) if on else pl.when(may_become_a_case).then(_MOMENT)
     return judged.with_columns(
-        undecided=pl.when(is_case).then("undecided").otherwise(may_become_a_case)
+        undecided=pl.when(is_case).then("undecided").otherwise(may_become_a_case),
+        waits_until=pl.coalesce(
+            pl.when(pl.col("data_end") < begins).then(begins),
+            pl.when(is_case, "undecided").then("deadline"),
+        ),
     )
 
 
@@ -182,6 +187,7 @@ def _judged_in_stay(cases: pl.DataFrame, outcome: Outcome) -> pl.DataFrame:
         happened=happened,
         censored=first_that_holds({"Still in hospital": is_open}),
         undecided=is_open & ~happened,
+        deadline=pl.lit(None, TIME),
     )
 
 
@@ -206,4 +212,5 @@ def _judged_in_window(cases: pl.DataFrame, task: Task, horizon: timedelta) -> pl
         happened=happened,
         censored=first_that_holds(reasons),
         undecided=is_recent & ~happened & ~has_died,
+        deadline=deadline,
     )

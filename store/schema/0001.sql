@@ -37,7 +37,8 @@ CREATE TABLE shard (
     sha256 TEXT NOT NULL,
     rows INTEGER NOT NULL,
     first_subject INTEGER NOT NULL,
-    last_subject INTEGER NOT NULL
+    last_subject INTEGER NOT NULL,
+    replaces TEXT NOT NULL DEFAULT '[]'
 );
 
 CREATE TABLE patient (
@@ -171,6 +172,7 @@ CREATE TABLE assessment (
     detail TEXT
 );
 CREATE INDEX assessment_by_case ON assessment (subject_id, task, case_id, id, batch_id);
+CREATE INDEX assessment_failures ON assessment (task, subject_id, batch_id) WHERE status = 'failed';
 
 CREATE TABLE standing (
     id INTEGER PRIMARY KEY,
@@ -187,7 +189,8 @@ CREATE TABLE standing (
     flagged INTEGER,
     red_flags TEXT,
     undecided INTEGER NOT NULL,
-    change TEXT
+    change TEXT,
+    waits_until TEXT
 );
 CREATE INDEX standing_by_subject ON standing (task, subject_id, id, batch_id);
 CREATE INDEX standing_with_red_flags ON standing (id) WHERE red_flags IS NOT NULL AND undecided;
