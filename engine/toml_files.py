@@ -20,7 +20,7 @@ class Strict(BaseModel):
 def read_toml(path: Path, shape: type[Parsed], **fixed: object) -> Parsed:
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not valid TOML in UTF-8: {error}.") from None
     return validated(content | fixed, shape, str(path))
 

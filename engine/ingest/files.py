@@ -1,5 +1,6 @@
 """Finds the files under the given paths, and unpacks archives within stated limits."""
 
+import errno
 import gzip
 import lzma
 import tarfile
@@ -24,6 +25,8 @@ BLOCK_BYTES = 2**20
 GZIP_MAGIC = b"\x1f\x8b"
 BROKEN_STREAM = (
     EOFError,
+    NotImplementedError,  # A zip that claims a version of the future.
+    UnicodeDecodeError,  # In the name of a member.
     gzip.BadGzipFile,
     lzma.LZMAError,
     tarfile.TarError,
@@ -75,6 +78,8 @@ def _whole(name: str) -> Iterator[None]:
         yield
     except BROKEN_STREAM:
         raise cut_short(name) from None
+    except OSError as error:  # A damaged zip makes its reader seek to before the file's start.
+        raise cut_short(name) if error.errno == errno.EINVAL else error from None
 
 
 def find_files(paths: Sequence[Path], scratch: Path) -> list[InputFile]:

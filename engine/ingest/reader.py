@@ -106,10 +106,7 @@ def read_tables(staging: Staging, matched: Sequence[tuple[Table, Layout]]) -> No
         if layout.describe:
             for frame in staging.dictionary(table, layout.columns):
                 absent = (pl.lit(None).alias(name) for name in layout.columns - set(frame.columns))
-                lists = pl.col(pl.List(pl.String)).list.join(" ")
-                staging.describe(
-                    layout.describe(frame.with_columns(lists, *absent).cast(pl.String))
-                )
+                staging.describe(layout.describe(frame.with_columns(*absent).cast(pl.String)))
 
 
 def claim_tables(offer: Offer, source: SourceKind, layouts: Sequence[Layout]) -> Claim | None:

@@ -43,8 +43,7 @@ class Purge:
         """Doing it again finishes one that was interrupted."""
         chart, workspace = self.chart, self.chart.view.workspace
         row = checked_row(person, chart, self.target, Act.CLOSE, reason)[2]
-        # No job may write the words again, and a killed ingest has left them in its scratch files.
-        with workspace.lock("ingest"), workspace.lock(JOB), workspace.scratch("ingest"):
+        with workspace.lock("ingest"), workspace.lock(JOB):  # No job may write the words again.
             assessments, exchanges = purge.prompted(
                 chart.view, chart.subject, int(self.target.id), self._ingest
             )

@@ -1,7 +1,5 @@
 """Builds a workspace's knowledge graph from files, for the models that are trained after it."""
 
-import csv
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
@@ -11,6 +9,7 @@ from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
+from engine.ingest.files import BROKEN_STREAM
 from engine.kameleon.knowledge.abstracts import Abstract, read_abstracts
 from engine.kameleon.knowledge.communities import build_graph, summarised_by
 from engine.kameleon.knowledge.default import default_triples
@@ -46,7 +45,7 @@ class Reading:
                 for triple in self._of(file):
                     self.counts["triples"] += 1
                     yield triple
-            except (ParseError, EOFError, zlib.error, csv.Error, pl.exceptions.PolarsError):
+            except (ParseError, *BROKEN_STREAM, pl.exceptions.PolarsError):
                 raise BadInput(f"{file} is damaged or cut short. Fetch it again.") from None
             advance(1)
 

@@ -1,13 +1,13 @@
 """Reads triples that are already stated: UMLS's RRF files, and a plain table."""
 
-import csv
-import io
 from collections.abc import Iterator, Set
 from pathlib import Path
 
 import polars as pl
 
-from engine.kameleon.knowledge.abstracts import opened
+from engine.ingest.files import InputFile
+from engine.ingest.opening import open_tables
+from engine.ingest.tables import ROW
 from engine.kameleon.knowledge.graph import Origin, Source, Triple
 from store.errors import BadInput
 
@@ -46,22 +46,23 @@ def umls_triples(relations_file: Path, concepts: Set[str]) -> Iterator[Triple]:
 
 
 def table_triples(path: Path) -> Iterator[Triple]:
-    """A CSV or TSV with `subject`, `relation`, `object` and, if it likes, `source`."""
-    with io.TextIOWrapper(opened(path), "utf-8-sig", errors="replace", newline="") as file:
-        header = file.readline().lower()
-        delimiter = "\t" if "\t" in header else ","
-        names = [name.strip() for name in next(csv.reader([header], delimiter=delimiter), [])]
-        if not set(COLUMNS) <= set(names):
-            raise BadInput(
-                f"{path} is not PubMed XML, MEDLINE, PubTator or {RELATIONS}. If it is a table "
-                f"of triples, give it the columns {', '.join(COLUMNS)}."
-            )
-        for number, row in enumerate(csv.DictReader(file, names, delimiter=delimiter), start=2):
-            subject, relation, other = ((row[column] or "").strip() for column in COLUMNS)
-            if not (subject and relation and other):
-                raise BadInput(f"{path}, row {number}: a part of the triple is empty. Fill it in.")
-            source = Source(Origin.TABLE, f"{path.name}, row {number}", row.get("source") or "")
-            yield Triple(subject, relation, other, (source,))
+    """A table with `subject`, `relation`, `object` and, if it likes, `source`."""
+    tables = [t for t in open_tables(InputFile(str(path), path)) if set(COLUMNS) <= set(t.columns)]
+    if not tables:
+        raise BadInput(
+            f"{path} is not PubMed XML, MEDLINE, PubTator or {RELATIONS}. If it is a table "
+            f"of triples, give it the columns {', '.join(COLUMNS)}."
+        )
+    for batch in (batch for table in tables for batch in table.batches((*COLUMNS, "source"))):
+        for number, fault in batch.ragged:
+            raise BadInput(f"{path}, row {number}: it {fault}. Mend it.")
+        for row in batch.frame.cast(pl.String).iter_rows(named=True):
+            if not all(row[column] for column in COLUMNS):
+                raise BadInput(
+                    f"{path}, row {row[ROW]}: a part of the triple is empty. Fill it in."
+                )
+            source = Source(Origin.TABLE, f"{path.name}, row {row[ROW]}", row.get("source") or "")
+            yield Triple(row["subject"], row["relation"], row["object"], (source,))
 
 
 def _rrf(path: Path, columns: dict[str, int]) -> pl.LazyFrame:
