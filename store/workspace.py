@@ -32,6 +32,7 @@ MODELS = "models"
 WORK = ".work"  # Locks and scratch files.
 FOLDERS = (*Family, MODELS, WORK)
 BUSY_SECONDS = 30
+OLDEST_SQLITE = (3, 38)  # For the JSON operators.
 
 
 def system_clock() -> datetime:
@@ -136,6 +137,11 @@ class Workspace:
         return create_engine("sqlite://", creator=self._open, poolclass=NullPool)
 
     def _open(self, file: str = DATABASE) -> sqlite3.Connection:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise ChartproofError(
+                f"This Python has SQLite {sqlite3.sqlite_version}. Use one with "
+                f"{'.'.join(map(str, OLDEST_SQLITE))} or later, such as conda-forge's or uv's."
+            )
         address = f"{(self.folder / file).as_uri()}?mode=rw"
         return sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
 
@@ -179,6 +185,8 @@ class Workspace:
             name = getattr(cause, "sqlite_errorname", "")
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such " in str(cause):
                 raise self._damaged(str(cause), file) from None
+            if name.startswith("SQLITE_CANTOPEN") and not (self.folder / file).exists():
+                raise self._damaged("it is missing", file) from None
             if isinstance(cause, sqlite3.OperationalError):
                 raise ChartproofError(
                     f"Cannot use {self.folder / file} ({cause}). Check its permissions, the free "

@@ -49,7 +49,20 @@ def open_workspace(context: typer.Context) -> "Workspace":
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(one_line(message), file=sys.stderr)
+
+
+def print_row(*cells: object) -> None:
+    print(*(one_line(str(cell)) for cell in cells), sep="\t")
+
+
+def one_line(text: str) -> str:
+    """Words from a record can neither forge a line or a column, nor command a terminal.
+
+    >>> one_line("Sodium\\n\\x1b[2J\\t140")
+    'Sodium ?[2J 140'
+    """
+    return "".join(" " if c.isspace() else c if c.isprintable() else "?" for c in text)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from engine.cli.console import Json, KnownAt, Patient, Source, open_view, say
+from engine.cli.console import Json, KnownAt, Patient, Source, open_view, print_row, say
 from store.errors import BadInput
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def edges(
         return
     for edge in found:
         state = "open" if edge["open"] else "closed"
-        print(edge["id"], edge["patient_id"], edge["type"], state, edge["statement"], sep="\t")
+        print_row(edge["id"], edge["patient_id"], edge["type"], state, edge["statement"])
 
 
 @app.command()
@@ -88,7 +88,7 @@ def close(
         actions.close(person, chart, target, reason, day)
     print("Closing it would make stale:" if dry_run else "Closed. Stale until the next precompute:")
     for each in affected:
-        print(f"  {each.question}, {each.case}; seen by {', '.join(each.viewers) or 'nobody'}")
+        print_row(f"  {each.question}, {each.case}; seen by {', '.join(each.viewers) or 'nobody'}")
     if not affected:
         print("  no assessment")
 
@@ -117,8 +117,10 @@ def purge(
     planned, title = Purge.of(chart, target), require_matter(chart, target).title
     if not dry_run:
         planned.carry_out(person, reason)
-    print(f"{'Would purge' if dry_run else 'Purged'} from patient {chart.patient_id}: {title}")
-    print("What a purge cannot reach:", *planned.remains(), sep="\n  ")
+    print_row(f"{'Would purge' if dry_run else 'Purged'} from patient {chart.patient_id}: {title}")
+    print("What a purge cannot reach:")
+    for place in planned.remains():
+        print_row(f"  {place}")
     if not dry_run:
         say("Run `chartproof precompute` to assess the patient without it.")
 
@@ -144,7 +146,7 @@ def queue(context: typer.Context) -> None:
     subjects = {item.chart.subject for _, item in items}
     access.log(view.workspace, person.name, access.Use.VIEW, "the queue", "", subjects, view.seq)
     for pile, item in items:
-        print(item.reference, item.chart.patient_id, pile.lower(), item.matter.title, sep="\t")
+        print_row(item.reference, item.chart.patient_id, pile.lower(), item.matter.title)
 
 
 @app.command()
@@ -172,7 +174,7 @@ def find(
     )
     for matter in closable(chart):
         if words.lower() in matter.title.lower():
-            print(reference(chart, matter.target), matter.title, sep="\t")
+            print_row(reference(chart, matter.target), matter.title)
 
 
 def audit(
