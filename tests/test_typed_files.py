@@ -96,7 +96,7 @@ READERS = {
 
 @pytest.mark.parametrize("name", READERS)
 def test_a_spoilt_file_is_read_or_refused(name, tmp_path):
-    (files, read), chance, refusals = READERS[name], random.Random(name), []
+    (files, read), chance, refused = READERS[name], random.Random(name), []
     for attempt in range(ROUNDS):
         victim = chance.choice(list(files)) if attempt else None
         for file, content in files.items():
@@ -105,7 +105,7 @@ def test_a_spoilt_file_is_read_or_refused(name, tmp_path):
             path.write_bytes(spoilt(content, chance) if file == victim else as_bytes(content))
         try:
             assert read(tmp_path) or attempt
-        except BadInput as error:
-            assert attempt, error
-            refusals.append(str(error))
-    assert 0 < len(refusals) < ROUNDS
+        except BadInput:
+            refused.append(attempt)
+    assert refused
+    assert 0 not in refused  # That one was not spoilt.
