@@ -46,7 +46,7 @@ def draw_actions(chart: Chart, matter: Matter, in_queue: bool = False) -> None:
                 "What is wrong? (optional)", max_chars=LONGEST_REASON, key=f"comment-{key}"
             )
             if st.button("Dispute", key=f"dispute-{key}"):
-                _do(
+                attempt(
                     lambda: actions.dispute(person, chart, matter.target, comment),
                     "Sent to the review queue.",
                 )
@@ -55,10 +55,12 @@ def draw_actions(chart: Chart, matter: Matter, in_queue: bool = False) -> None:
     if standing.closure:
         reason = st.text_input("Reason", max_chars=LONGEST_REASON, key=f"reopening-{key}")
         if st.button("Reopen", key=f"reopen-{key}"):
-            _do(lambda: actions.reopen(person, chart, matter.target, reason), f"Reopened. {REDONE}")
+            attempt(
+                lambda: actions.reopen(person, chart, matter.target, reason), f"Reopened. {REDONE}"
+            )
         if matter.is_restated and st.button("Close the new wording too", key=f"extend-{key}"):
             until = standing.closure.valid_until
-            _do(
+            attempt(
                 lambda: actions.close(person, chart, matter.target, reason, until and until.date()),
                 f"Closed. {REDONE}",
             )
@@ -111,15 +113,17 @@ def _closing(person: Person, chart: Chart, matter: Matter, key: str, can_dismiss
             "Dismiss", key=f"dismiss-{key}", help="Leave the record as it is."
         )
     if closes:
-        _do(lambda: actions.close(person, chart, matter.target, reason, since), f"Closed. {REDONE}")
+        attempt(
+            lambda: actions.close(person, chart, matter.target, reason, since), f"Closed. {REDONE}"
+        )
     if dismisses:
-        _do(
+        attempt(
             lambda: actions.dismiss(person, chart, whole.target, reason),
             "Dismissed. The record is unchanged.",
         )
 
 
-def _do(action: Callable[[], None], message: str) -> None:
+def attempt(action: Callable[[], object], message: str) -> None:
     try:
         action()
     except ChartproofError as error:

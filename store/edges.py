@@ -5,10 +5,11 @@ from collections.abc import Collection
 
 import polars as pl
 
+from store.suspension import EDGE_IS_SHOWN
 from store.tables import Edge
 from store.view import AMONG, PERMITTED, SEALED, View, current
 
-LATEST = f"{current('edge', 'edge_id')} AND {PERMITTED}"
+LATEST = f"{current('edge', 'edge_id')} AND {PERMITTED} AND {EDGE_IS_SHOWN}"
 
 
 def edges(view: View, subjects: Collection[int]) -> list[Edge]:

@@ -6,10 +6,14 @@ earlier moment is as it was.
 
 from itertools import pairwise
 
-from store.tables import Assessment, BatchRow, Standing, Status
-from store.view import View
+from store.tables import Assessment, BatchRow, EdgeType, ReleaseAct, Standing, Status
+from store.view import View, current
 
 SUSPENDED = "An admin has suspended the model. The Models page says why."
+GATE_SUSPENDED = (
+    "An admin has suspended the temporal gate, so no order of events is given. "
+    "The Models page says why."
+)
 
 _WITHHELD = {
     "status": f"'{Status.ABSTAINED}'",
@@ -18,6 +22,15 @@ _WITHHELD = {
     # Red flags come from rules, and stand.
     "detail": "iif(probability IS NULL, detail, json_remove(detail, '$.evidence', '$.trail'))",
 }
+_ORDERS = (EdgeType.BEFORE, EdgeType.AFTER, EdgeType.OVERLAP, EdgeType.DISAGREES)
+_GATE_SUSPENSIONS = f"""SELECT version FROM release
+    WHERE task = 'temporal' AND act = '{ReleaseAct.SUSPEND}'"""
+# No order while the gate is suspended, and afterwards none that a suspended version gave.
+EDGE_IS_SHOWN = f"""NOT (edge.type IN {tuple(map(str, _ORDERS))} AND (
+    EXISTS ({_GATE_SUSPENSIONS} AND {current("release", "task")})
+    OR EXISTS (SELECT 1 FROM model gate WHERE gate.task = 'temporal'
+        AND gate.version IN ({_GATE_SUSPENSIONS} AND {current("release", "task", "version")})
+        AND instr(edge.model, gate.facts ->> '$.gate.version'))))"""
 
 
 def shown_assessments(view: View) -> str:

@@ -27,6 +27,7 @@ from engine.timeline.graph.corrections import without
 from engine.timeline.graph.facts import Disagreement, EvidenceGraph, Fact, Revision, RevisionKind
 from engine.timeline.graph.notes import Days, event_of
 from store import edges, results
+from store.suspension import GATE_SUSPENDED
 from store.tables import Closure, EdgeType, TargetKind
 from store.view import View
 
@@ -225,6 +226,8 @@ class Provenance:
         standing = results.standings(view, TEMPORAL, [subject]).get(subject)
         if not Notebook(self.chart).standing:
             return None
+        if TEMPORAL in view.suspended:
+            return GATE_SUSPENDED
         if standing is None:
             return "Not yet run: `chartproof precompute` reads these notes."
         recipe = None if view.known_at else graph_recipe(view)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from engine.chart import wording
 from engine.chart.patients import Chart
 from engine.precompute.releases import deed_of, live_version, why_not_live
+from engine.records.tasks import TEMPORAL
 from store import versions
 from store.reviews import WITHHELD
 from store.sensitivity import is_sensitive
@@ -42,12 +43,13 @@ class FlagChange:
     flagged: bool  # By the new version.
 
     @property
-    def words(self) -> tuple[str, str, str]:
+    def words(self) -> str:
         now, new = (
-            "no estimate" if each is None else wording.in_hundred(each)
+            "no estimate" if each is None else wording.in_hundred(each).removeprefix("about ")
             for each in (self.now, self.new)
         )
-        return "Gains a flag" if self.flagged else "Loses its flag", now, new
+        change = "gains a flag" if self.flagged else "loses the flag"
+        return f"{change}: {now} \u2192 {new}{', outcome still open' * self.is_open}"
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,27 @@ def standing_refusal(view: View, task: str) -> Model | None:
     if live is None or "refusal" not in live.facts or task in view.suspended:
         return None
     return next(model for model in versions_of(view, task) if "refusal" in model.facts)
+
+
+def open_suspects(view: View, task: str) -> list[str]:
+    """The inputs that the latest attempt failed on, and that nobody has ruled on."""
+    ruled = {each.concept for each in view.rulings if each.task == task}
+    named = (s for model in versions_of(view, task)[:1] for s in model.facts.get("suspects", ()))
+    return [suspect["name"] for suspect in named if suspect["concept"] not in ruled]
+
+
+def how_to_train(task: str) -> str:
+    if task == TEMPORAL:
+        return (
+            "The default gate is in use. "
+            f"`chartproof train --task {task} --annotations DIR` adapts it to this site's notes."
+        )
+    return f"`chartproof train --task {task}` fits one."
+
+
+def checks_summary(model: Model) -> str:
+    held = [check["holds"] for check in model.facts.get("checks", ())]
+    return f"Checks on this site's data: {sum(held)} of {len(held)} hold"
 
 
 def learnt_from(model: Model) -> str:

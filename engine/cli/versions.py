@@ -1,6 +1,7 @@
 """`chartproof models`: the versions, and an admin's decisions about them."""
 
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -36,7 +37,7 @@ def list_versions(context: typer.Context) -> None:
 @app.command()
 def show(context: typer.Context, task: str) -> None:
     """A task's versions with their checks, and who decided what and why."""
-    from engine.chart.versions import decisions, versions_of
+    from engine.chart.versions import decisions, how_to_train, versions_of
     from engine.records.tasks import choose_tasks
 
     _, view = open_view(context)
@@ -50,7 +51,7 @@ def show(context: typer.Context, task: str) -> None:
     for each in decisions(view, task):
         print(f"{each.when}, {each.by}: {each.what}. {each.why}")
     if not versions_of(view, task):
-        say(f"{task} has no model version yet. Run `chartproof train --task {task}`.")
+        say(how_to_train(task))
 
 
 @app.command()
@@ -138,6 +139,43 @@ def drop(context: typer.Context, task: str, name: Input, reason: Reason) -> None
 def accept(context: typer.Context, task: str, name: Input, reason: Reason) -> None:
     """Put on record that an input which a check named is legitimate."""
     _rule(context, task, name, False, reason)
+
+
+@app.command()
+def bound(
+    context: typer.Context,
+    error_rate: Annotated[
+        float, typer.Option(metavar="R", help="Such as 0.1.", show_default=False)
+    ],
+    reason: Reason,
+    annotations: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="brat files. Otherwise reviewers' verdicts.")
+    ] = None,
+) -> None:
+    """Set the temporal gate's threshold, so that its answers keep to an error rate."""
+    from engine.chart.bound import HEADINGS, BoundNote
+    from engine.precompute.gate_training import bound_by_annotations
+    from engine.review.bounding import bound_by_verdicts
+    from engine.review.people import operator
+    from store.view import View
+    from store.workspace import Workspace
+
+    if annotations:
+        with Workspace.tentative(context.obj) as workspace, progress_bars() as progress:
+            bound_by_annotations(
+                operator(workspace), workspace, annotations, error_rate, reason, progress
+            )
+    else:
+        workspace = open_workspace(context)
+        bound_by_verdicts(operator(workspace), workspace, error_rate, reason)
+    note = BoundNote.of(View.of(workspace))
+    for row in [HEADINGS, *note.steps] if note.steps else ():
+        print("".join(f"{cell:<22}" for cell in row).rstrip())
+    if note.latest is None or note.latest.threshold is None:
+        raise ChartproofError(note.sentences[0])
+    print(
+        f"{note.sentences[0]} `notes relate` keeps to it now, and the pages from the next precompute."
+    )
 
 
 def describe_model(view: "View", model: "Model") -> str:

@@ -1,28 +1,43 @@
-"""The temporal gate among the model versions: adapting it, and opening the live one."""
+"""The temporal gate among the model versions: adapting it, bounding it, opening the live one."""
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from engine.precompute.releases import new_version
+from engine.precompute.plan import gate_threshold
+from engine.precompute.releases import checked_reason, new_version
 from engine.precompute.training import JOB
 from engine.progress import Progress
 from engine.records.tasks import TEMPORAL
+from engine.review.bounding import ANNOTATIONS, checked_rate, learnt_texts, set_bound
+from engine.review.people import Person
 from engine.settings import load_settings
 from engine.site import Site
+from engine.timeline.bound import ErrorBound
+from engine.timeline.gates import held_out
+from engine.timeline.gates.bounded import Bounded
+from engine.timeline.gates.brat import read_brat
 from engine.timeline.gates.choice import open_gate
 from engine.timeline.gates.verdict import Gate
+from store.errors import BadInput
 from store.models import checked_folder
+from store.suspension import GATE_SUSPENDED
 from store.tables import Model
 from store.view import View
 from store.workspace import DATABASE, Workspace
 
 SEED = 7
+HELD_OUT = "Held-out documents"
+REMEDY = (
+    "Check that the links are consistent and run from Arg1 to Arg2, or annotate more documents."
+)
 
 
 def live_gate(view: View, progress: Progress) -> Gate:
-    site, adapted = Site.of(view), view.live_models.get(TEMPORAL)
-    folder = checked_folder(view.workspace, adapted) if adapted else None
-    return open_gate(site.settings, site.cache, folder, progress)
+    if TEMPORAL in view.suspended:
+        raise BadInput(GATE_SUSPENDED)
+    gate, threshold = _unbounded(view, progress), gate_threshold(view)
+    return Bounded(gate, threshold) if threshold else gate
 
 
 def gate_for(folder: Path, progress: Progress) -> Gate:
@@ -33,19 +48,55 @@ def gate_for(folder: Path, progress: Progress) -> Gate:
 
 
 def adapt(workspace: Workspace, annotations: Path, progress: Progress) -> Model:
+    """The first goes live by itself, if it does better than the default gate."""
     from engine.timeline.gates.adaptation import adapt_gate
 
     with workspace.lock(JOB):
         view = View.of(workspace)
         settings = load_settings(workspace.folder)
-        return new_version(
-            view,
-            TEMPORAL,
-            lambda folder: {
-                "method": "timeline",
-                "sound": True,
-                "sensitive": False,
-                "facts": asdict(adapt_gate(settings, annotations, folder, SEED, progress)),
-            },
-            goes_live=lambda _: TEMPORAL not in view.live_models,
-        )
+
+        def fit(folder: Path) -> dict[str, Any]:
+            rival, learnt = _adapted_folder(view), learnt_texts(view)
+            made = adapt_gate(settings, annotations, folder, SEED, progress, rival, learnt)
+            holds, finding = made.contest.holds, made.contest.finding
+            facts = asdict(made) | {
+                "checks": [{"name": HELD_OUT, "holds": holds, "finding": finding}]
+            }
+            facts |= {} if holds else {"refusal": f"{finding} {REMEDY}"}
+            return {"method": "timeline", "sound": holds, "sensitive": False, "facts": facts}
+
+        def goes_live(new: Model) -> bool:
+            is_first = all(release.task != TEMPORAL for release in view.releases)
+            return is_first and new.sound and new.facts["contest"]["lead"] >= 0
+
+        return new_version(view, TEMPORAL, fit, goes_live)
+
+
+def bound_by_annotations(
+    person: Person,
+    workspace: Workspace,
+    annotations: Path,
+    rate: float,
+    reason: str,
+    progress: Progress,
+) -> ErrorBound:
+    checked_reason(person, workspace, reason)
+    checked_rate(rate)
+    view = View.of(workspace)
+    documents = held_out.unseen(read_brat(annotations), learnt_texts(view))
+    gate, sample = _unbounded(view, progress), []
+    advance = progress("Judging the annotated pairs", len(documents))
+    for document in documents:
+        sample.append(held_out.answers(gate, document))
+        advance(1)
+    return set_bound(person, view, sample, ANNOTATIONS, rate, reason)
+
+
+def _unbounded(view: View, progress: Progress) -> Gate:
+    site = Site.of(view)
+    return open_gate(site.settings, site.cache, _adapted_folder(view), progress)
+
+
+def _adapted_folder(view: View) -> Path | None:
+    adapted = view.live_models.get(TEMPORAL)
+    return checked_folder(view.workspace, adapted) if adapted else None

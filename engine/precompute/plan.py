@@ -15,7 +15,7 @@ from engine.records.terminology import Terminology
 from engine.settings import load_settings
 from engine.site import Site
 from engine.timeline.graph.extraction import EXTRACTION_VERSION
-from store import results, sensitivity
+from store import results, sensitivity, versions
 from store.tables import Status
 from store.view import View
 
@@ -94,12 +94,22 @@ def case_inputs(
 
 def graph_recipe(view: View) -> str:
     """A digest of what reads the notes and tags their edges. It loads no gate."""
+    threshold = gate_threshold(view)
+    decided = ["suspended"] if TEMPORAL in view.suspended else [threshold] if threshold else []
+    return digest(EXTRACTION_VERSION, sensitivity.LISTS, *_gate_parts(view), *decided)
+
+
+def gate_key(view: View) -> str:
+    """Stands for the live temporal gate, whatever its threshold."""
+    return digest(*_gate_parts(view))
+
+
+def gate_threshold(view: View) -> float | None:
+    thresholds = (bound.threshold for bound in versions.bounds(view, gate_key(view)))
+    return next((each for each in thresholds if each is not None), None)
+
+
+def _gate_parts(view: View) -> tuple[object, ...]:
     settings, adapted = load_settings(view.workspace.folder), view.live_models.get(TEMPORAL)
-    gate = settings.chat_model if settings.temporal_gate == "chat" else settings.encoder
-    return digest(
-        EXTRACTION_VERSION,
-        sensitivity.LISTS,
-        settings.temporal_gate,
-        gate,
-        adapted and adapted.version,
-    )
+    model = settings.chat_model if settings.temporal_gate == "chat" else settings.encoder
+    return settings.temporal_gate, model, adapted and adapted.version

@@ -182,8 +182,12 @@ def new_version(
     return model
 
 
+def name_of(version: int | None) -> str:
+    return f"version {version}" if version else "the default gate"
+
+
 def deed_of(act: ReleaseAct, version: int | None) -> str:
-    name = f"version {version}" if version else "the default gate"
+    name = name_of(version)
     return {
         ReleaseAct.AUTOMATIC: f"made {name} live",
         ReleaseAct.APPROVE: f"approved {name}",

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -11,10 +11,11 @@ from random import Random
 
 from engine.progress import Progress, silent
 from engine.settings import Settings
-from engine.timeline.gates.brat import read_brat
+from engine.timeline.gates.brat import Document, read_brat
 from engine.timeline.gates.corpus import Example, training_corpus
 from engine.timeline.gates.default_gate import default_gate
 from engine.timeline.gates.encoder_gate import EncoderGate
+from engine.timeline.gates.held_out import Contest, key_of, split
 from engine.timeline.gates.training import Lesson, fit, prepare
 from engine.timeline.gates.verdict import GateId
 from store.errors import BadInput
@@ -33,38 +34,53 @@ _CONFIDENCE_THRESHOLD = 0.5
 
 @dataclass(frozen=True)
 class Adaptation:
-    """The gate that was saved, and how much it learnt from."""
+    """The new gate, what it learnt from, and how it did on the documents that were held out."""
 
     gate: GateId
     documents: int
     links: int
+    learnt: list[str]  # The keys of those documents.
+    contest: Contest
 
 
 def adapt_gate(
-    settings: Settings, annotations: Path, into: Path, seed: int, progress: Progress = silent
+    settings: Settings,
+    annotations: Path,
+    into: Path,
+    seed: int,
+    progress: Progress = silent,
+    rival: Path | None = None,
+    rival_learnt: Collection[str] = (),
 ) -> Adaptation:
-    """Train the default gate further on a folder of brat files, and save the result `into`."""
+    """Train the default gate further on a folder of brat files.
+
+    The result is saved `into` if it holds its own against the `rival`, or else the default gate.
+    """
     documents = read_brat(annotations)
-    examples = usable_links([example for one in documents for example in one.examples])
-    gate = adapted(default_gate(settings, progress), examples, seed, progress)
+    if (links := len(usable_links(documents))) < FEWEST_LINKS:
+        raise BadInput(
+            f"The annotations hold {links} temporal links: "
+            f"annotate at least {FEWEST_LINKS} before adapting the gate."
+        )
+    training, held = split(documents, rival_learnt)
+    examples, default = usable_links(training), default_gate(settings, progress)
+    gate = adapted(default, examples, seed, progress)
+    contest = Contest.hold(gate, EncoderGate.load(rival, settings) if rival else default, held)
     try:
-        gate.save(into)
+        if contest.holds:
+            gate.save(into)
     except OSError as error:
         raise BadInput(
             f"The gate cannot be saved in {into} ({error.strerror}): name a writable folder."
         ) from None
-    return Adaptation(gate.identity, len(documents), len(examples))
+    learnt = sorted(set(map(key_of, training)))
+    return Adaptation(gate.identity, len(training), len(examples), learnt, contest)
 
 
-def usable_links(examples: Sequence[Example]) -> list[Example]:
-    """Those between two separate mentions. Too few to learn from are refused."""
-    usable = [one for one in examples if not one.pair.first.overlaps(one.pair.second)]
-    if len(usable) < FEWEST_LINKS:
-        raise BadInput(
-            f"The annotations hold {len(usable)} temporal links: "
-            f"annotate at least {FEWEST_LINKS} before adapting the gate."
-        )
-    return usable
+def usable_links(documents: Sequence[Document]) -> list[Example]:
+    """Those between two separate mentions."""
+    examples = (example for document in documents for example in document.examples)
+    return [one for one in examples if not one.pair.first.overlaps(one.pair.second)]
 
 
 def adapted(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from engine.progress import Progress, silent
 from engine.settings import Settings
+from engine.timeline.gates.bounded import Bounded
 from engine.timeline.gates.verdict import Gate
 from store.cache import Cache
 
@@ -34,6 +35,8 @@ def with_variants(gate: Gate, seed: int) -> list[Gate]:
     """The gate, then the paper's variants of it that are there for comparison."""
     from engine.timeline.gates.chat_gate import ChatGate
 
+    if isinstance(gate, Bounded):
+        return [gate, *with_variants(gate.gate, seed)[1:]]
     if isinstance(gate, ChatGate):
         return [gate, gate.ungated()]
 

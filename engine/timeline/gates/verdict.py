@@ -28,6 +28,7 @@ class Reason(StrEnum):
 
     NO_EVIDENCE = "no_evidence"
     LOW_CONFIDENCE = "low_confidence"
+    BELOW_BOUND = "below_bound"
     CONFLICTING_EVIDENCE = "conflicting_evidence"
     UNFAMILIAR_TEXT = "unfamiliar_text"
     LOW_COVERAGE = "low_coverage"
@@ -45,6 +46,7 @@ class Reason(StrEnum):
 _EXPLANATIONS = {
     Reason.NO_EVIDENCE: "The note does not say which came first.",
     Reason.LOW_CONFIDENCE: "The wording hints at an order, but not clearly enough to rely on.",
+    Reason.BELOW_BOUND: "The model is not sure enough for the error rate that this site has set.",
     Reason.CONFLICTING_EVIDENCE: "The note's words or dates give more than one order.",
     Reason.UNFAMILIAR_TEXT: "The passage is too unlike the notes that the model learnt from.",
     Reason.LOW_COVERAGE: "Too little of the passage bears on the order.",

@@ -70,7 +70,8 @@ def test_a_gate_learns_a_sites_shorthand_and_still_abstains(
     result = adaptation.adapt_gate(small_settings, tmp_path, tmp_path / "gate", seed=1)
     adapted = open_gate(small_settings, adapted_folder=tmp_path / "gate")
 
-    assert result == adaptation.Adaptation(adapted.identity, documents=64, links=64)
+    assert (result.gate, result.documents, result.links) == (adapted.identity, 51, 51)
+    assert (result.contest.documents, result.contest.new) == (13, (13, 0))
     shorthand = pair_of("Noted [colitis] downstream {clindamycin}.")
     assert gate.judge([shorthand])[0].relation is not Relation.AFTER
     assert adapted.judge([shorthand])[0].relation is Relation.AFTER
