@@ -84,4 +84,5 @@ def _sentence(view: View, row: Bound) -> str:
         if bound.threshold
         else "No answer has to be withheld for that."
     )
-    return f"At most {rate} of a document's answers are wrong on average, with {_SURE}. {rule} From {sample}."
+    promise = f"At most {rate} of a document's answers are wrong on average, with {_SURE}."
+    return f"{promise} {rule} From {sample}."

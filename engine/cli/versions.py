@@ -173,9 +173,7 @@ def bound(
         print("".join(f"{cell:<22}" for cell in row).rstrip())
     if note.latest is None or note.latest.threshold is None:
         raise ChartproofError(note.sentences[0])
-    print(
-        f"{note.sentences[0]} `notes relate` keeps to it now, and the pages from the next precompute."
-    )
+    print(f"{note.sentences[0]} The pages keep to it from the next precompute.")
 
 
 def describe_model(view: "View", model: "Model") -> str:

@@ -103,7 +103,7 @@ def set_bound(
 def checked_rate(rate: float) -> float:
     if not LOWEST_RATE <= rate <= HIGHEST_RATE:
         raise BadInput(
-            f"An error rate is a share from {LOWEST_RATE} to {HIGHEST_RATE}. Write 0.1 for 10 in 100."
+            f"An error rate is from {LOWEST_RATE} to {HIGHEST_RATE}. Write 0.1 for 10 in 100."
         )
     return rate
 
