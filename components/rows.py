@@ -35,19 +35,19 @@ def opening_row(
     button: str = "Source",
     width: Literal["stretch", "content"] = "stretch",
 ) -> None:
-    """A click runs only this row again, and so opens what was on screen, without a wait."""
-
-    @st.fragment
-    def draw_button() -> None:
-        if st.button(button, key=f"source-{key}", type="tertiary") and opens:
-            opens()
-
     with st.container(
         key=f"claim-{key}", horizontal=True, vertical_alignment="center", wrap=False, width=width
     ):
         show(content)
         if opens:
-            draw_button()
+            _draw_button(button, f"source-{key}", opens)
+
+
+@st.fragment
+def _draw_button(label: str, key: str, opens: Callable[[], object]) -> None:
+    """A click runs this alone, and so opens what was on screen, without a wait."""
+    if st.button(label, key=key, type="tertiary"):
+        opens()
 
 
 def signed(sign: str) -> Html:

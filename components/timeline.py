@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 import streamlit as st
+from plotly.graph_objects import Figure
 
 from components.colours import ACCENT, ALERT, BAND, INK, QUIET
 from engine.chart.timeline import LANES, Timeline, Trend
@@ -61,7 +62,8 @@ def draw_timeline(timeline: Timeline, trends: Sequence[Trend], key: str) -> list
         traces.append(_trend(trend, index + 2, layout, [max(top - TREND_PIXELS / height, 0), top]))
     _moments(timeline.moments, layout)
     state = st.plotly_chart(
-        {"data": traces, "layout": layout},
+        # Checking each point's colour and symbol would take longer than all the rest of the page.
+        Figure({"data": traces, "layout": layout}, _validate=False),
         height=layout["height"],
         key=key,
         on_select="rerun",

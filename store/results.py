@@ -163,6 +163,22 @@ def assessment(view: View, task: str, subject: int, case_id: str) -> Assessment:
     )[0]
 
 
+def standings_of(view: View, subject: int, tasks: Collection[str]) -> list[Standing]:
+    latest = current("standing", "task", "subject_id")
+    where = f"task {AMONG} AND subject_id = :subject AND {latest}"
+    among = json.dumps(list(tasks))
+    return view.rows(
+        Standing, f"{where} AND {_MAY_SEE}", shown_standings(view), subject=subject, among=among
+    )
+
+
+def assessments_of(view: View, subject: int) -> list[Assessment]:
+    """The latest assessment of each of one patient's cases, in every task."""
+    latest = current("assessment", "subject_id", "task", "case_id")
+    where = f"subject_id = :subject AND {latest} AND {_MAY_SEE}"
+    return view.rows(Assessment, where, shown_assessments(view), subject=subject)
+
+
 def assessment_history(view: View, subject: int) -> list[Assessment]:
     """Everything that was ever published about one patient, oldest first."""
     where = f"subject_id = :subject AND +batch_id IN {SEALED} AND {_MAY_SEE} ORDER BY id"
@@ -195,11 +211,14 @@ def worklist_counts(view: View, task: str, search: str) -> dict[Show, int]:
 
 
 def open_red_flags(view: View) -> dict[str, int]:
-    """By task: how many living patients have a red flag on a case that is still to be decided."""
+    """By task: how many living patients have a red flag on a case that is still to be decided.
+
+    The plus sign keeps SQLite on the small index of red flags.
+    """
     found = view.frame(
         f"""SELECT task, count(*) FROM standing s CROSS JOIN patient p USING (subject_id)
         WHERE red_flags IS NOT NULL AND undecided AND NOT p.deceased AND {_PATIENT}
-        AND {current("standing", "task", "subject_id", alias="s")} AND {_MAY_SEE} GROUP BY task""",
+        AND {current("standing", "task", "subject_id", alias="s")} AND {_MAY_SEE} GROUP BY +task""",
         {"task": pl.String, "patients": pl.Int64},
     )
     return dict(found.iter_rows())

@@ -116,8 +116,18 @@ def disputed_by(view: View, actor: str) -> pl.DataFrame:
     )
 
 
-def open_edges(view: View, types: Collection[EdgeType]) -> pl.DataFrame:
-    """Edges of these types that stand, and that no reviewer has closed or dismissed.
+def standing_edges(view: View, types: Collection[EdgeType]) -> pl.DataFrame:
+    """Edges of these types that the notes still give, those of the latest run first."""
+    return view.frame(
+        f"""SELECT subject_id, '{TargetKind.EDGE}', edge_id FROM edge
+        WHERE type {AMONG} AND present AND {LATEST} ORDER BY batch_id DESC, id""",
+        _ITEM,
+        among=json.dumps(list(types)),
+    )
+
+
+def settled_edges(view: View, types: Collection[EdgeType]) -> pl.DataFrame:
+    """The `subject_id` and `target` of what was dismissed, and of such edges as were closed.
 
     Closing a sentence or a note that one rests on, which its detail names, settles it too. So
     does closing as never true a fact that shares a mention with it.
@@ -126,17 +136,14 @@ def open_edges(view: View, types: Collection[EdgeType]) -> pl.DataFrame:
     untrue_fact = f"""valid_until IS NULL AND EXISTS (
         SELECT 1 FROM edge fact, json_each(fact.detail, '$.mentions')
         WHERE fact.edge_id = target AND instr(edge.detail, {place}))"""
-    same = "subject_id = edge.subject_id AND target = edge.edge_id"
     return view.frame(
-        f"""SELECT subject_id, '{TargetKind.EDGE}', edge_id FROM edge
-        WHERE type {AMONG} AND present AND {LATEST}
-        AND NOT EXISTS (SELECT 1 FROM closure WHERE subject_id = edge.subject_id AND closed
-            AND (target = edge.edge_id OR instr(edge.detail, target) OR ({untrue_fact}))
-            AND {current("closure", "subject_id", "target")})
-        AND NOT EXISTS (SELECT 1 FROM remark
-            WHERE {same} AND act = '{Act.DISMISS}' AND +batch_id IN {SEALED})
-        ORDER BY batch_id DESC, id""",
-        _ITEM,
+        f"""SELECT subject_id, edge_id FROM closure CROSS JOIN edge USING (subject_id)
+        WHERE closed AND {current("closure", "subject_id", "target")}
+        AND +type {AMONG} AND {current("edge", "edge_id")}
+        AND (target = edge_id OR instr(edge.detail, target) OR ({untrue_fact}))
+        UNION SELECT subject_id, target FROM remark
+        WHERE act = '{Act.DISMISS}' AND +batch_id IN {SEALED}""",
+        {"subject_id": pl.Int64, "target": pl.String},
         among=json.dumps(list(types)),
     )
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
-from engine.chart import events, wording
+from engine.chart import events, published, wording
 from engine.chart.brief import ROUTING
 from engine.chart.events import Entry
 from engine.chart.patients import Chart
@@ -17,7 +17,6 @@ from engine.records.features import BEFORE_ARRIVAL
 from engine.records.measurements import PREFIX
 from engine.records.stays import encounters, stays
 from engine.records.tasks import load_tasks
-from store import results
 from store.shards import EPOCH, TIME, Kind
 from store.tables import Clock, Status
 
@@ -138,10 +137,10 @@ class Timeline:
         """`label` and `x` of the death, and of each question's latest prediction in the period."""
         view, found = self.chart.view, []
         for task in load_tasks(view).values():
-            cases = results.assessments(view, task.name, [self.chart.subject])
-            assessed = cases.filter(pl.col("status") != Status.NOT_APPLICABLE)
+            cases = published.assessments(self.chart, task.name).values()
             title = "New diagnoses" if task.method == ROUTING else task.title
-            found += [(title, time) for time in assessed["prediction_time"]]
+            assessed = (case for case in cases if case.status is not Status.NOT_APPLICABLE)
+            found += [(title, case.prediction_time) for case in assessed]
         latest = (
             pl.DataFrame(found, {"title": pl.String, "time": TIME}, orient="row")
             .filter(self._within(_TIME))

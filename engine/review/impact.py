@@ -4,20 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from engine.chart import wording
+import polars as pl
+
+from engine.chart import events, published, wording
 from engine.chart.answers import Answer
 from engine.chart.brief import case_label
 from engine.chart.patients import Chart
 from engine.precompute.plan import Staleness, case_inputs
-from engine.records.as_of import Records
+from engine.records.as_of import CASE_COLUMNS, DROPPED, Records
 from engine.records.tasks import load_tasks
+from engine.records.terminology import MEASURED
 from engine.review.actions import closure_of
 from engine.review.people import Person, Right
-from engine.review.targets import Matter
+from engine.review.targets import Matter, Target, require_matter
 from store import access, results
 from store.access import Access, AccessQuery, Use
 from store.reviews import Action
-from store.tables import Assessment
+from store.shards import TIME
+from store.tables import Assessment, Status
 from store.view import View
 
 WORKLIST = "worklist"  # The detail of a view that showed each patient's current case.
@@ -39,7 +43,7 @@ def preview(person: Person, chart: Chart, matter: Matter, since: date | None) ->
     person.require(view.workspace, Right.REVIEW)
     others = [each for each in view.closures([chart.subject]) if each.target != matter.target.id]
     closures = [*others, closure_of(chart, matter, since)]
-    changed = changed_cases(chart, view, view.supposing(closures))
+    changed = _reached(chart, matter, view, view.supposing(closures))
     return _describe(chart, view, changed, is_made=False)
 
 
@@ -47,7 +51,44 @@ def aftermath(person: Person, chart: Chart, action: Action) -> list[Affected]:
     """What a closure or a reopening made stale, and what has become of it."""
     person.require(chart.view.workspace, Right.REVIEW)
     before, after = (replace(chart.view, seq=seq) for seq in (action.seq - 1, action.seq))
-    return _describe(chart, before, changed_cases(chart, before, after), is_made=True)
+    matter = require_matter(chart, Target(action.target_kind, action.target))
+    return _describe(chart, before, _reached(chart, matter, before, after), is_made=True)
+
+
+def _reached(chart: Chart, matter: Matter, one: View, other: View) -> set[Key]:
+    """Closing words or a result moves no case's moment, which spares working out the cohorts."""
+    if not matter.entries and not matter.passages:
+        return set()
+    closed = events.versions(chart).filter(
+        pl.col("event_id").is_in([entry.event_id for entry in matter.entries])
+    )
+    if not closed["kind"].is_in(MEASURED).all():
+        return changed_cases(chart, one, other)
+    tasks, then = load_tasks(chart.view), replace(chart, view=one)
+    cases = pl.DataFrame(
+        [
+            (name, row.case_id, row.prediction_time, list(task.dropped))
+            for name, task in tasks.items()
+            for row in published.assessments(then, name).values()
+            if row.status is not Status.NOT_APPLICABLE
+        ],
+        {
+            "task": pl.String,
+            "case_id": pl.String,
+            "prediction_time": TIME,
+            DROPPED: pl.List(pl.String),
+        },
+        orient="row",
+    )
+    unread = dict.fromkeys({*CASE_COLUMNS} - {*cases.columns})
+    cases = cases.with_columns(**unread).with_columns(subject_id=pl.lit(chart.subject, pl.Int64))
+    records = [Records.load(view.whole, [chart.subject]) for view in (one, other)]
+    changed = set()
+    for alike in cases.partition_by(DROPPED):
+        seen = ([f for cut in each.as_of(alike) for f in cut.fingerprints] for each in records)
+        keys = alike.select("task", "case_id").rows()
+        changed |= {key for key, first, second in zip(keys, *seen, strict=True) if first != second}
+    return changed
 
 
 def changed_cases(chart: Chart, one: View, other: View) -> set[Key]:
@@ -67,6 +108,8 @@ def _inputs(chart: Chart, view: View) -> dict[Key, str]:
 
 
 def _describe(chart: Chart, before: View, changed: set[Key], is_made: bool) -> list[Affected]:
+    if not changed:
+        return []
     then, now = (
         {(row.task, row.case_id): row for row in results.assessment_history(view, chart.subject)}
         for view in (before, chart.view)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 import polars as pl
 
-from engine.chart.patients import Chart
+from engine.chart.patients import Chart, before_reviews
 from engine.chart.provenance import provenance
 from engine.review.history import closed_sources
 from engine.review.people import Person, Right
@@ -14,6 +15,8 @@ from engine.timeline.edges import CONFLICT_TYPES
 from store import reviews
 from store.tables import EdgeType, TargetKind
 from store.view import View
+
+_standing_edges = lru_cache(8)(reviews.standing_edges)  # It reads every patient.
 
 
 class Pile(StrEnum):
@@ -38,13 +41,13 @@ class Queue:
     @classmethod
     def of(cls, person: Person, view: View) -> "Queue":
         person.require(view.workspace, Right.REVIEW)
-        conflicts = pl.concat([_restated(view), reviews.open_edges(view, CONFLICT_TYPES)])
+        conflicts = pl.concat([_restated(view), _open_edges(view, *CONFLICT_TYPES)])
         return cls(
             view,
             {
                 Pile.DISPUTES: _unanswered(view),
                 Pile.CONTRADICTIONS: conflicts,
-                Pile.ABSTENTIONS: reviews.open_edges(view, [EdgeType.ABSTAINED]),
+                Pile.ABSTENTIONS: _open_edges(view, EdgeType.ABSTAINED),
                 Pile.CLOSED: reviews.closed(view),
             },
         )
@@ -69,6 +72,13 @@ def _item(view: View, subject: int, target: Target) -> Item | None:
     chart = Chart.find(view, subject)
     matter = find_matter(chart, target) if chart else None
     return Item(chart, matter, reference(chart, target)) if chart and matter else None
+
+
+def _open_edges(view: View, *types: EdgeType) -> pl.DataFrame:
+    settled = reviews.settled_edges(view, types)
+    return _standing_edges(before_reviews(view), types).join(
+        settled, settled.columns, how="anti", maintain_order="left"
+    )
 
 
 def _unanswered(view: View) -> pl.DataFrame:

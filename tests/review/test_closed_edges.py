@@ -4,7 +4,7 @@ import pytest
 
 from engine.chart.active import active
 from engine.chart.provenance import provenance
-from engine.review import actions
+from engine.review import actions, impact
 from engine.review.history import own_disputes
 from engine.review.queue import Pile
 from engine.review.replay import differences
@@ -17,6 +17,7 @@ from tests.fixtures.ward import ADMITTED, CLINICIAN, FIRST_NOTE, REVIEWER
 from tests.review.test_closures import close, names, notes, waiting
 
 DIAGNOSIS, TREATMENT = ConceptKind.DIAGNOSIS, ConceptKind.TREATMENT
+WITHHELD = "Not settled which came first: heart failure or furosemide"
 
 
 def write(case, note, day, text, on=1768, stay="s"):
@@ -80,9 +81,7 @@ def test_an_ending_that_is_closed_from_a_day_still_holds_before_it(case):
 
 
 def test_closing_a_fact_clears_what_rested_on_it_from_the_queue(case):
-    assert waiting(case, Pile.ABSTENTIONS) == [
-        "Not settled which came first: heart failure or furosemide"
-    ]
+    assert waiting(case, Pile.ABSTENTIONS) == [WITHHELD]
     close(case, case.edge("Asthma"))
     assert len(waiting(case, Pile.ABSTENTIONS)) == 1
     close(case, case.edge("Furosemide 40 mg"))
@@ -147,3 +146,16 @@ def test_closing_a_note_answers_the_dispute_of_its_sentence(case):
     note = require_matter(case.chart(), sentence).quotes[0].entry.event_id
     close(case, Target(TargetKind.EVENT, str(note)))
     assert waiting(case, Pile.DISPUTES) == []
+
+
+@pytest.mark.parametrize("since", [None, 1, 300])
+def test_the_quick_preview_agrees_with_working_out_every_cohort(case, since):
+    chart, day = case.chart(), since and case.time(ADMITTED + since).date()
+    reached = []
+    for target in (case.target("Creatinine: 4.5"), case.edge("Asthma"), case.edge(WITHHELD)):
+        matter = require_matter(chart, target)
+        supposed = chart.view.supposing([actions.closure_of(chart, matter, day)])
+        stale = impact.changed_cases(chart, chart.view, supposed)
+        reached.append(len(impact.preview(REVIEWER, chart, matter, day)))
+        assert reached[-1] == sum(task == "readmission" for task, _ in stale)
+    assert reached == ([0, 0, 0] if since == 300 else [1, 1, 0])
