@@ -12,7 +12,6 @@ from pathlib import Path
 
 from sqlalchemy import Engine, NullPool
 from sqlalchemy.exc import DBAPIError
-from sqlite_utils import Database
 from sqlmodel import Session, create_engine
 
 from store.cache import Cache
@@ -23,7 +22,7 @@ from store.errors import (
     NoWorkspace,
     WorkspaceBusy,
 )
-from store.migrations import APPLICATION_ID, FORMAT_VERSION, create_access_log, migrations
+from store.migrations import APPLICATION_ID, FORMAT_VERSION, create_access_log, migrate
 from store.tables import Family
 
 DATABASE = "chartproof.db"
@@ -33,6 +32,7 @@ MODELS = "models"
 WORK = ".work"  # Locks and scratch files.
 FOLDERS = (*Family, MODELS, WORK)
 BUSY_SECONDS = 30
+OLDEST_SQLITE = (3, 38)  # For the JSON operators.
 
 
 def system_clock() -> datetime:
@@ -137,6 +137,11 @@ class Workspace:
         return create_engine("sqlite://", creator=self._open, poolclass=NullPool)
 
     def _open(self, file: str = DATABASE) -> sqlite3.Connection:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise ChartproofError(
+                f"This Python has SQLite {sqlite3.sqlite_version}. Use one with "
+                f"{'.'.join(map(str, OLDEST_SQLITE))} or later, such as conda-forge's or uv's."
+            )
         address = f"{(self.folder / file).as_uri()}?mode=rw"
         return sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
 
@@ -152,7 +157,7 @@ class Workspace:
                     f"reads up to format {FORMAT_VERSION}. Upgrade Chartproof to open it."
                 )
             if version < FORMAT_VERSION:
-                migrations.apply(Database(connection))
+                migrate(connection)
 
     def _remove_if_empty(self, keep_folder: bool) -> None:
         with self.connect() as connection:
@@ -180,6 +185,8 @@ class Workspace:
             name = getattr(cause, "sqlite_errorname", "")
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such " in str(cause):
                 raise self._damaged(str(cause), file) from None
+            if name.startswith("SQLITE_CANTOPEN") and not (self.folder / file).exists():
+                raise self._damaged("it is missing", file) from None
             if isinstance(cause, sqlite3.OperationalError):
                 raise ChartproofError(
                     f"Cannot use {self.folder / file} ({cause}). Check its permissions, the free "
@@ -203,15 +210,15 @@ def _lay_out(folder: Path) -> None:
         (folder / name).chmod(0o700)
     if not (folder / ACCESS_LOG).exists():
         _build(folder / ACCESS_LOG, create_access_log)
-    _build(folder / DATABASE, migrations.apply)
+    _build(folder / DATABASE, migrate)
 
 
-def _build(file: Path, fill: Callable[[Database], object]) -> None:
+def _build(file: Path, fill: Callable[[sqlite3.Connection], None]) -> None:
     """Built aside, so that a database under its real name is always a whole one."""
     draft = file.parent / WORK / file.name
     draft.unlink(missing_ok=True)
     draft.touch(mode=0o600)
     with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-        fill(Database(connection))
+        fill(connection)
         connection.execute("PRAGMA journal_mode = WAL")
     draft.rename(file)

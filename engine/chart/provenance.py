@@ -27,6 +27,7 @@ from engine.timeline.graph.corrections import without
 from engine.timeline.graph.facts import Disagreement, EvidenceGraph, Fact, Revision, RevisionKind
 from engine.timeline.graph.notes import Days, event_of
 from store import edges, results
+from store.suspension import GATE_SUSPENDED
 from store.tables import Closure, EdgeType, TargetKind
 from store.view import View
 
@@ -100,11 +101,7 @@ class Provenance:
         return "" if link.present else "No longer in the notes"
 
     def day(self, link: Link) -> str:
-        content = link.claim.content
-        if isinstance(content, Fact | Replacement):
-            days = content.began if isinstance(content, Fact) else content.revision.effective
-            return wording.days(days.earliest, days.latest, self.chart.clock)
-        return wording.day(max(m.written_at for m in link.claim.mentions), self.chart.clock)
+        return wording.days(*_days(link), self.chart.clock)
 
     def quotes(self, link: Link) -> list[Quote]:
         content = link.claim.content
@@ -150,7 +147,7 @@ class Provenance:
 
     def shelves(self) -> dict[Shelf, list[Link]]:
         found: dict[Shelf, list[Link]] = {shelf: [] for shelf in Shelf}
-        for link in self.links.values():
+        for link in sorted(self.links.values(), key=lambda link: _days(link)[1], reverse=True):
             found[Shelf.ALL].append(link)
             found[_SHELVES[link.claim.type] if link.stands else Shelf.CLOSED].append(link)
         return found
@@ -225,6 +222,8 @@ class Provenance:
         standing = results.standings(view, TEMPORAL, [subject]).get(subject)
         if not Notebook(self.chart).standing:
             return None
+        if TEMPORAL in view.suspended:
+            return GATE_SUSPENDED
         if standing is None:
             return "Not yet run: `chartproof precompute` reads these notes."
         recipe = None if view.known_at else graph_recipe(view)
@@ -253,6 +252,16 @@ class Provenance:
         )
         closures = [link.closure] if link.closure else behind
         return max((c.valid_until.date() for c in closures if c and c.valid_until), default=None)
+
+
+def _days(link: Link) -> tuple[date, date]:
+    """The earliest and the latest day on which it began to hold, or else was last written."""
+    content = link.claim.content
+    if isinstance(content, Fact | Replacement):
+        days = content.began if isinstance(content, Fact) else content.revision.effective
+        return days.earliest, days.latest
+    written = max(mention.written_at for mention in link.claim.mentions).date()
+    return written, written
 
 
 @lru_cache(maxsize=CHARTS_IN_MEMORY)

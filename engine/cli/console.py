@@ -32,11 +32,14 @@ KnownAt = Annotated[
 
 def open_view(context: typer.Context, known_at: str | None = None) -> tuple["Person", "View"]:
     from engine.review.people import operator
-    from engine.review.replay import parse_moment
 
     workspace = open_workspace(context)
     person = operator(workspace)
-    return person, person.view(workspace, parse_moment(known_at) if known_at else None)
+    if not known_at:
+        return person, person.view(workspace)
+    from engine.review.replay import parse_moment  # It brings in all that a chart needs.
+
+    return person, person.view(workspace, parse_moment(known_at))
 
 
 def open_workspace(context: typer.Context) -> "Workspace":
@@ -46,7 +49,20 @@ def open_workspace(context: typer.Context) -> "Workspace":
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(one_line(message), file=sys.stderr)
+
+
+def print_row(*cells: object) -> None:
+    print(*(one_line(str(cell)) for cell in cells), sep="\t")
+
+
+def one_line(text: str) -> str:
+    """Words from a record can neither forge a line or a column, nor command a terminal.
+
+    >>> one_line("Sodium\\n\\x1b[2J\\t140")
+    'Sodium ?[2J 140'
+    """
+    return "".join(" " if c.isspace() else c if c.isprintable() else "?" for c in text)
 
 
 @contextmanager
