@@ -73,6 +73,11 @@ class Gate:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(HEADERS)
+                if self.door.link.startswith("https:"):  # Streamlit cannot tell behind a proxy.
+                    message["headers"] = [
+                        (name, value + b"; Secure" if name.lower() == b"set-cookie" else value)
+                        for name, value in message["headers"]
+                    ]
             await send(message)
 
         handler = self.app if scope["type"] == "lifespan" else self._handler(HTTPConnection(scope))

@@ -37,13 +37,13 @@ def serve(
             f"Others could reach {address}, and sign-in is not set up. "
             f"Write {workspace.folder / TEAM_FILE}, or leave out --address."
         )
+    if port is None and team and team.sign_in.address.startswith("http:"):  # So, with no proxy.
+        port = urlsplit(team.sign_in.address).port
     # The token goes by the environment, since anyone on the host can read a command line.
     settings = {
         "CHARTPROOF_WORKSPACE": str(workspace.folder),
         "CHARTPROOF_ADDRESS": address,
-        "CHARTPROOF_PORT": str(
-            _free_port(address, port or (urlsplit(team.sign_in.address).port if team else None))
-        ),
+        "CHARTPROOF_PORT": str(_free_port(address, port)),
         "CHARTPROOF_TOKEN": "" if team else secrets.token_urlsafe(32),
         "CHARTPROOF_PUBLIC_ADDRESS": team.sign_in.address if team else "",
     }

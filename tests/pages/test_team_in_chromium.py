@@ -3,7 +3,9 @@
 import pytest
 from oidc_provider_mock import run_server_in_thread
 from playwright.sync_api import expect
+from starlette.responses import PlainTextResponse
 
+from components.gate import Door, Gate
 from store.backup import back_up, restore
 from store.workspace import Workspace
 
@@ -54,6 +56,28 @@ def test_serve_refuses_another_address_without_sign_in(cli, published):
     refused = cli(published.folder, "serve", "--address", "0.0.0.0")
     assert refused.returncode == 1
     assert "sign-in is not set up" in refused.stderr
+
+
+@pytest.mark.parametrize("scheme", ["https", "http"])
+def test_behind_tls_no_cookie_travels_without_it(scheme):
+    page = PlainTextResponse("")
+    page.set_cookie("a", "1")
+    page.set_cookie("b", "2")
+    gate, sent = Gate(page, Door(8501, None, public_address=f"{scheme}://localhost")), []
+
+    async def send(message):
+        sent.append(message)
+
+    request = {
+        "type": "http",
+        "path": "/",
+        "query_string": b"",
+        "headers": [(b"host", b"localhost")],
+    }
+    with pytest.raises(StopIteration):  # It never waits, so it needs no event loop.
+        gate(request, None, send).send(None)
+    cookies = [value for name, value in sent[0]["headers"] if name == b"set-cookie"]
+    assert [value.endswith(b"; Secure") for value in cookies] == [scheme == "https"] * 2
 
 
 def test_a_stranger_sees_nothing_and_an_idle_session_ends(browser, team):
