@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli.console import open_view, open_workspace, progress_bars, say
+from engine.cli.console import open_view, open_workspace, print_row, progress_bars, say
 from store.errors import ChartproofError
 
 if TYPE_CHECKING:
@@ -45,11 +45,11 @@ def show(context: typer.Context, task: str) -> None:
     for model in versions_of(view, task):
         print(describe_model(view, model))
         for check in model.facts.get("checks", ()):
-            print(
+            print_row(
                 f"  {check['name']}: {'holds' if check['holds'] else 'FAILS'}. {check['finding']}"
             )
     for each in decisions(view, task):
-        print(f"{each.when}, {each.by}: {each.what}. {each.why}")
+        print_row(f"{each.when}, {each.by}: {each.what}. {each.why}")
     if not versions_of(view, task):
         say(how_to_train(task))
 

@@ -84,10 +84,26 @@ def test_each_built_in_disease_has_codes_in_four_systems_and_valid_guidance(code
     tasks = [t for name, t in load_tasks(coded.view).items() if name.startswith("incident_")]
     assert len(tasks) == 6
     for task in tasks:
-        systems = {each.partition("/")[0] for each in task.outcome.codes}
+        systems = {each.lstrip("=").partition("/")[0] for each in task.outcome.codes}
         assert systems == {"ICD9CM", "ICD10CM", "SNOMED", "OMOP"}
         signs = Guidance.of(task, Site.of(coded.view).terminology.measurements).signs.values()
         assert {sign.kind for sign in signs} >= {"diagnosis", "level", "medication", "family"}
+
+
+@pytest.mark.parametrize(
+    ("disease", "broad", "another"),
+    [
+        ("acute_mi", "SNOMED/22298006", "SNOMED/1755008"),  # Old infarction.
+        ("lupus", "SNOMED/200936003", "SNOMED/200938002"),  # Discoid lupus.
+        ("hypertension", "SNOMED/38341003", "SNOMED/31992008"),  # Secondary hypertension.
+    ],
+)
+def test_another_disease_below_a_broad_code_is_not_the_outcome(coded, disease, broad, another):
+    described = pl.DataFrame(
+        {"code": ["OMOP/1", "OMOP/2"], "standard": [broad, another], "ancestors": [None, broad]}
+    )
+    task = load_tasks(coded.view)[f"incident_{disease}"]
+    assert members(task.outcome.codes, described) == ["OMOP/1"]
 
 
 def test_one_file_adds_a_disease(hospital):
