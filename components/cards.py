@@ -93,12 +93,11 @@ def draw_answer(card: Card, outcome_name: str) -> None:
     if answer.state is not State.ESTIMATED:
         show(div("cp-answer", *top), div("", with_commands(answer.reason)))
         return
-    remarks = " A past case." * (not card.is_open)
-    remarks += " A red flag flags it, whatever the estimate." * bool(card.red_flags)
+    timing = "" if card.is_open else " A past case."
     show(
         div("cp-answer", top[0], span("cp-outcome", f"like this {outcome_name}"), top[1]),
         answers.scale(answer, model.usual),
-        span("cp-muted", f"{model.usual_words}{remarks} "),
+        span("cp-muted", f"{model.usual_words}{timing} "),
         span("cp-caution", model.caution) if model.caution else None,
     )
 
