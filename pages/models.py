@@ -2,27 +2,41 @@
 
 import streamlit as st
 
+from components import trust
 from components.choosing import choose
-from components.markup import notice
+from components.markup import stop
+from components.navigation import FACTS
+from components.report import draw_blocks
 from components.shell import open_page
-from engine.chart.trust import titles
+from engine.chart.trust import Dossier, choices, titles
 from engine.records.tasks import TEMPORAL
 
 view = open_page("Can we trust it here, and for whom not?")
-questions = titles(view)
-with st.columns(3)[0]:
-    name = choose("Question", "task", list(questions), lambda name: (name, questions[name]))
+question_box, version_box, _ = st.columns(3)
+with question_box:
+    name, _ = choose("Question", "task", list(titles(view).items()), lambda each: each)
+if not (offered := choices(view, name)):
+    stop("No model has run yet", "`chartproof precompute` trains one and judges it.")
+with version_box:
+    model = choose("Version", "model", offered, lambda each: (each.id, each.label)).model
 
+tabs = ["Performance", "For whom", "Over time", FACTS, "Versions"]
 if name == TEMPORAL:
-    facts, bound, versions = st.tabs(
-        ["Model facts", "Error bound", "Versions"], key="tab", bind="query-params"
-    )
-else:
-    performance, for_whom, over_time, facts, versions = st.tabs(
-        ["Performance", "For whom", "Over time", "Model facts", "Versions"],
-        key="tab",
-        bind="query-params",
-    )
-    if performance.open:
-        with performance:
-            notice("No figures yet", f"`chartproof evaluate --task {name}` prints them.")
+    tabs = [FACTS, "Error bound", "Versions"]
+dossier = Dossier.of(view, model) if model and name != TEMPORAL else None
+if dossier:
+    with st.container(gap="xxsmall"):
+        draw_blocks(dossier.verdict)
+
+for title, tab in zip(tabs, st.tabs(tabs, key="tab", bind="query-params"), strict=True):
+    if not tab.open:
+        continue
+    with tab, st.container(gap="xsmall"):
+        if title == FACTS:
+            trust.draw_facts(view, name, model)
+        elif title == "Performance" and dossier:
+            trust.draw_performance(dossier)
+        elif title == "For whom" and dossier:
+            trust.draw_for_whom(dossier)
+        elif title == "Over time" and dossier:
+            trust.draw_over_time(dossier)

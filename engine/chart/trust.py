@@ -1,6 +1,7 @@
 """What is known of one model version, for the Models page, its facts and `evaluate`."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from engine.chart import wording
 from engine.chart.blocks import Block, Text, Tone
@@ -9,8 +10,9 @@ from engine.chart.worklist import questions
 from engine.evaluation.stored import Monitoring, Validation, read_monitoring, read_validation
 from engine.methods import why_unsound
 from engine.precompute.releases import DEFAULT_GATE, live_version
-from engine.records.tasks import TEMPORAL
+from engine.records.tasks import TEMPORAL, choose_tasks
 from store import reports
+from store.errors import BadInput
 from store.tables import Model, ReportKind
 from store.view import View
 
@@ -23,15 +25,39 @@ def titles(view: View) -> dict[str, str]:
     return tasks | {TEMPORAL: "Order of events in notes"}
 
 
-def choices(view: View, task: str) -> dict[int, tuple[str, Model | None]]:
-    """Each version with its label, the live one first. The default gate has no model."""
-    found: dict[int, tuple[str, Model | None]] = {
-        model.version: (f"{model.version}: {stage_of(view, model)}", model)
+class Choice(NamedTuple):
+    id: str
+    label: str
+    model: Model | None  # The default gate has none.
+
+
+def choices(view: View, task: str) -> list[Choice]:
+    """The live version first, and then the newest."""
+    found = [
+        Choice(choice_id(task, model.version), f"{model.version}: {stage_of(view, model)}", model)
         for model in versions_of(view, task)
-    }
+    ]
     if task == TEMPORAL:
-        found[DEFAULT_GATE] = "Default gate", None
-    return dict(sorted(found.items(), key=lambda each: each[0] != live_version(view, task)))
+        found.append(Choice(choice_id(task, DEFAULT_GATE), "Default gate", None))
+    return sorted(found, key=lambda each: each.id != choice_id(task, live_version(view, task)))
+
+
+def choice_id(task: str, version: int | None) -> str:
+    """With the task, so that an address does not carry one task's version over to another."""
+    return f"{task}-{version}"
+
+
+def chosen_model(view: View, task: str, version: int | None) -> Model | None:
+    """That version, or else the live one."""
+    choose_tasks(view, [task])
+    found = [
+        each for each in choices(view, task) if version is None or each.id == choice_id(task, version)
+    ]
+    if found:
+        return found[0].model
+    if version is None:
+        raise BadInput(f"{task} has no model yet. Run `chartproof train --task {task}`.")
+    raise BadInput(f"{task} has no version {version}. See `chartproof models list`.")
 
 
 @dataclass(frozen=True)

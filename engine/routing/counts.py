@@ -38,7 +38,7 @@ def code_counts(record: AsOf) -> sparse.csr_array:
     )
     counted = (
         record.events.lazy()
-        .filter(~code.is_in([codes.RACE, codes.ETHNICITY]))
+        .filter(~code.is_in([codes.RACE, codes.ETHNICITY, codes.SITE]))
         .with_columns(age=(age - MIDDLE_AGE) / AGE_UNIT, day=pl.col("time").dt.date())
         .group_by("case", code=key)
         .agg(pl.col("age").max(), pl.col("day").n_unique())
