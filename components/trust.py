@@ -29,11 +29,15 @@ def draw_for_whom(dossier: Dossier) -> None:
     if not (validation := _validation(dossier)):
         return
     traits = list(validation.breakdowns)
-    by = st.segmented_control("By", traits, default=traits[0], required=True, label_visibility="collapsed")
+    by = st.segmented_control(
+        "By", traits, default=traits[0], required=True, label_visibility="collapsed"
+    )
     breakdown = validation.breakdowns[by]
     draw_blocks(performance.by_group(by, breakdown, validation.smallest_group).blocks)
     if breakdown.groups:
-        name = st.columns(3)[0].selectbox("Look closer at", list(breakdown.groups), format_func=as_sentence)
+        name = st.columns(3)[0].selectbox(
+            "Look closer at", list(breakdown.groups), format_func=as_sentence
+        )
         _draw_figures(breakdown.groups[name], validation.baseline_name, f"{by} {name}")
 
 
@@ -41,7 +45,9 @@ def draw_over_time(dossier: Dossier) -> None:
     if dossier.monitoring:
         draw_sections(over_time.sections(dossier.monitoring))
     elif _validation(dossier):
-        notice("Nothing to follow yet", "`chartproof precompute` follows a version while it is live.")
+        notice(
+            "Nothing to follow yet", "`chartproof precompute` follows a version while it is live."
+        )
 
 
 def draw_facts(view: View, task: str, model: Model | None) -> None:

@@ -63,7 +63,11 @@ def _of_model(view: View, task: Task, dossier: Dossier) -> Iterator[Section]:
     rough = [caution] if (caution := ModelNote.of(model).caution) else []
     yield Section(
         "Limits",
-        [*dossier.warnings, *_texts(rough, Tone.WARNING), *_texts([*words["limits"], *common["limits"]])],
+        [
+            *dossier.warnings,
+            *_texts(rough, Tone.WARNING),
+            *_texts([*words["limits"], *common["limits"]]),
+        ],
     )
     counts = validation.counts if validation else Counts(**model.facts["counts"])
     yield Section("Population", [Text(_cohort(task)), *performance.population(counts).blocks])
@@ -116,7 +120,9 @@ def _inputs(task: Task, validation: Validation | None) -> list[Block]:
                 each.name,
                 FEEDS[each.feed],
                 hundredths(each.share),
-                "" if each.median is None else f"{wording.number(each.median, 3)} {each.unit or ''}",
+                ""
+                if each.median is None
+                else f"{wording.number(each.median, 3)} {each.unit or ''}",
             ]
             for each in validation.inputs[:MOST_INPUTS_NAMED]
         ]
@@ -135,7 +141,9 @@ def _data(view: View, model: Model, validation: Validation | None) -> list[Block
     names = ", ".join(each.name + " (synthetic)" * each.synthetic for each in sources)
     said = [f"It was given {learnt_from(model)}. The workspace then held records from: {names}."]
     if validation:
-        span = " to ".join(wording.when(each, Clock.CALENDAR, "month") for each in validation.span or ())
+        span = " to ".join(
+            wording.when(each, Clock.CALENDAR, "month") for each in validation.span or ()
+        )
         said.append(
             f"It was judged on {wording.counted(validation.overall.cases, 'case')} from "
             f"{', '.join(validation.sources)}{f', dated {span}' if span else ''}."

@@ -14,7 +14,9 @@ STOPPED = "The source has stopped"
 MAY_BE_LOW = "so the risk may be higher than it looks."
 
 
-def cautions(view: View, task: str, cases: Mapping[int, tuple[datetime | None, bool]]) -> dict[int, str]:
+def cautions(
+    view: View, task: str, cases: Mapping[int, tuple[datetime | None, bool]]
+) -> dict[int, str]:
     """For those of the patients whose case a fault touches. A case is its moment, and if open."""
     faults = task_faults(view, task)
     if not faults:

@@ -3,7 +3,18 @@
 from collections.abc import Iterable
 
 from engine.chart.blocks import (
-    Block, Line, Plot, Plots, Role, Section, Table, Text, Tone, decimal, hundredths, of_hundred,
+    Block,
+    Line,
+    Plot,
+    Plots,
+    Role,
+    Section,
+    Table,
+    Text,
+    Tone,
+    decimal,
+    hundredths,
+    of_hundred,
 )
 from engine.chart.wording import as_sentence, counted
 from engine.evaluation.stored import FEEDS, Estimate, Monitoring
@@ -31,7 +42,9 @@ def _outcomes(found: Monitoring) -> Section:
     blocks: list[Block] = [Text(" ".join(filter(None, about)), Tone.MUTED)]
     if len(periods) > 1:
         observed = _line("Observed", (each.observed for each in periods.values()))
-        expected = Line("Estimated", Role.RIVAL, list(enumerate(p.expected for p in periods.values())))
+        expected = Line(
+            "Estimated", Role.RIVAL, list(enumerate(p.expected for p in periods.values()))
+        )
         auroc = _line("AUROC", (each.auroc for each in periods.values()))
         plots = [Plot("Outcomes", "", "In 100", [observed, expected], list(periods))]
         if auroc.points:
@@ -74,7 +87,9 @@ def _traffic(found: Monitoring) -> Section:
     ]
     headings = ["Period", "Cases", "Mean estimate", "Flagged", "Abstained"]
     blocks: list[Block] = [
-        Text("In 100 cases. A kind of record counts if the case's own episode has any.", Tone.MUTED),
+        Text(
+            "In 100 cases. A kind of record counts if the case's own episode has any.", Tone.MUTED
+        ),
         Table([*headings, *(FEEDS[feed] for feed in feeds)], rows),
     ]
     if len(periods) > 1:

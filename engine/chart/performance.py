@@ -3,7 +3,18 @@
 from collections.abc import Callable
 
 from engine.chart.blocks import (
-    Block, Line, Plot, Plots, Role, Section, Table, Text, Tone, decimal, hundredths, of_hundred,
+    Block,
+    Line,
+    Plot,
+    Plots,
+    Role,
+    Section,
+    Table,
+    Text,
+    Tone,
+    decimal,
+    hundredths,
+    of_hundred,
 )
 from engine.chart.wording import as_sentence, counted, in_sentence
 from engine.evaluation.stored import Breakdown, Cut, Estimate, Performance, Score, Validation
@@ -30,7 +41,9 @@ def population(counts: Counts) -> Section:
         f"{counted(counts.cases, 'case')} of {counted(counts.patients, 'patient')}, "
         f"{counts.positives:,} with the outcome."
     )
-    return Section("Who was included and left out?", [Text(totals), Table(["", "Why", "Cases"], rows)])
+    return Section(
+        "Who was included and left out?", [Text(totals), Table(["", "Why", "Cases"], rows)]
+    )
 
 
 def figures(found: Performance, baseline_name: str, title: str = FIGURES) -> Section:
@@ -114,20 +127,45 @@ def curves(found: Performance, baseline_name: str) -> Block:
             (1, everyone),
         ]
     )
-    precision = lines(lambda s: [(c.sensitivity and c.sensitivity.value, c.precision) for c in s.cuts])
+    precision = lines(
+        lambda s: [(c.sensitivity and c.sensitivity.value, c.precision) for c in s.cuts]
+    )
     calibration = lines(lambda score: [(each.expected, each.observed) for each in score.bins])
     highest = max(max(point) for line in calibration for point in line.points)
     widest = max(WIDEST_THRESHOLD, (1 + rate) / 2)
-    benefit = lines(lambda s: [(c.threshold, c.benefit) for c in s.cuts if (c.threshold or 0) <= widest])
+    benefit = lines(
+        lambda s: [(c.threshold, c.benefit) for c in s.cuts if (c.threshold or 0) <= widest]
+    )
     reach = max([rate, *(x for line in benefit for x, _ in line.points)])
     steps = [min((1 + rate) / 2, 1.5 * rate, reach) * step / 10 for step in range(11)]
     flag_all = [(t, rate - (1 - rate) * t / (1 - t)) for t in steps]
     return Plots(
         [
-            Plot("ROC", "Others flagged", "Outcomes found", [*roc, Line("Chance", Role.GUIDE, [(0, 0), (1, 1)])]),
-            Plot("Precision and recall", "Outcomes found", "Right if flagged", [*precision, Line("Chance", Role.GUIDE, [(0, rate), (1, rate)])]),
-            Plot("Calibration", "Estimated", "Observed", [*calibration, Line("Ideal", Role.GUIDE, [(0, 0), (highest, highest)])]),
-            Plot("Decision curve", "Threshold", "Net benefit", [*benefit, Line("Flag all", Role.GUIDE, flag_all)], y_range=(-rate / 5, 1.15 * rate)),
+            Plot(
+                "ROC",
+                "Others flagged",
+                "Outcomes found",
+                [*roc, Line("Chance", Role.GUIDE, [(0, 0), (1, 1)])],
+            ),
+            Plot(
+                "Precision and recall",
+                "Outcomes found",
+                "Right if flagged",
+                [*precision, Line("Chance", Role.GUIDE, [(0, rate), (1, rate)])],
+            ),
+            Plot(
+                "Calibration",
+                "Estimated",
+                "Observed",
+                [*calibration, Line("Ideal", Role.GUIDE, [(0, 0), (highest, highest)])],
+            ),
+            Plot(
+                "Decision curve",
+                "Threshold",
+                "Net benefit",
+                [*benefit, Line("Flag all", Role.GUIDE, flag_all)],
+                y_range=(-rate / 5, 1.15 * rate),
+            ),
         ]
     )
 

@@ -51,7 +51,9 @@ def chosen_model(view: View, task: str, version: int | None) -> Model | None:
     """That version, or else the live one."""
     choose_tasks(view, [task])
     found = [
-        each for each in choices(view, task) if version is None or each.id == choice_id(task, version)
+        each
+        for each in choices(view, task)
+        if version is None or each.id == choice_id(task, version)
     ]
     if found:
         return found[0].model

@@ -74,7 +74,9 @@ def evaluate(
     if evaluation.validation:  # So that the Models page shows the same.
         reports.publish(view, model, ReportKind.VALIDATION, evaluation.validation.model_dump_json())
     dossier = Dossier(view, model, evaluation.validation, evaluation.monitoring)
-    print(json.dumps(evaluation.summary()) if as_json else "\n".join(_describe(evaluation, dossier)))
+    print(
+        json.dumps(evaluation.summary()) if as_json else "\n".join(_describe(evaluation, dossier))
+    )
     if not all(check.holds for check in evaluation.leak_checks):
         raise typer.Exit(1)
 

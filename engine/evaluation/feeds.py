@@ -99,7 +99,9 @@ def lag(source: Source, deliveries: Mapping[str, Sequence[datetime]]) -> Fault |
     own = deliveries.get(source.name)
     if not own:
         return None
-    patience = max([SHORTEST_LAG, *(2 * (later - earlier) for earlier, later in pairwise(own[-8:]))])
+    patience = max(
+        [SHORTEST_LAG, *(2 * (later - earlier) for earlier, later in pairwise(own[-8:]))]
+    )
     for name, theirs in deliveries.items():
         was_level = any(abs(each - own[-1]) <= SHORTEST_LAG for each in theirs)
         if was_level and theirs[-1] - own[-1] > patience:

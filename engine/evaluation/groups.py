@@ -20,7 +20,9 @@ NOTABLE_AUROC_LOSS = 0.1
 INTERVAL_WIDTH = 3.92  # Standard errors.
 
 
-def shown_groups(rows: pl.DataFrame, by: str, smallest: int) -> tuple[dict[str, pl.DataFrame], str | None]:
+def shown_groups(
+    rows: pl.DataFrame, by: str, smallest: int
+) -> tuple[dict[str, pl.DataFrame], str | None]:
     """The groups that may be shown, and the one that is hidden only for the sake of smaller ones.
 
     The total less the groups that are shown is then never fewer than `smallest` patients.
@@ -57,7 +59,9 @@ def breakdowns(cases: Cases, smallest: int) -> tuple[dict[str, Breakdown], dict[
     return found, parts
 
 
-def named_parts(by: str, shown: Mapping[str, pl.DataFrame], whole: pl.DataFrame) -> dict[str, pl.DataFrame]:
+def named_parts(
+    by: str, shown: Mapping[str, pl.DataFrame], whole: pl.DataFrame
+) -> dict[str, pl.DataFrame]:
     """Without a group that is everyone."""
     return {f"{by} {name}": rows for name, rows in shown.items() if rows.height < whole.height}
 
@@ -92,7 +96,9 @@ def miscalibrated(parts: Mapping[str, pl.DataFrame], limit: float) -> Iterator[s
     return (f"{name}: {words}" for size, words, name in found if size > limit)
 
 
-def ranks_worse(aurocs: Mapping[str, Estimate | None], usual: Estimate | None, limit: float) -> Iterator[str]:
+def ranks_worse(
+    aurocs: Mapping[str, Estimate | None], usual: Estimate | None, limit: float
+) -> Iterator[str]:
     for name, auroc in aurocs.items():
         if auroc and usual:
             error = (auroc.high - auroc.low) / INTERVAL_WIDTH

@@ -88,7 +88,9 @@ def described(record: AsOf, inputs: Sequence[Input] = ()) -> pl.DataFrame:
         episode.filter(pl.col("concept").is_in(concepts))
         .select("case", "concept", pl.col("value").fill_null(float("nan")).cast(pl.Float32))
         .with_columns(concept="input " + pl.col("concept"))
-        .pivot("concept", [column_of(each) for each in inputs], index="case", aggregate_function="last")
+        .pivot(
+            "concept", [column_of(each) for each in inputs], index="case", aggregate_function="last"
+        )
     )
     rows = record.cases.lazy().select("case")
     for part in (traits, feeds, values) if inputs else (traits, feeds):

@@ -28,18 +28,25 @@ def monitor(view: View, task: Task, model: Model, validation: Validation) -> Mon
     rows, last_subject = Watch(view, task, validation.inputs).update()
     if rows.is_empty():
         return None
-    ends = {name: each.data_end for name, each in View(view.workspace, model.seen_seq).sources.items()}
-    trained_to = pl.col("source").replace_strict(ends, default=None, return_dtype=rows["date"].dtype)
+    ends = {
+        name: each.data_end for name, each in View(view.workspace, model.seen_seq).sources.items()
+    }
+    trained_to = pl.col("source").replace_strict(
+        ends, default=None, return_dtype=rows["date"].dtype
+    )
     rows = rows.with_columns(
         patient="subject_id",
         Site=pl.coalesce("Site", "source"),
-        is_new=(pl.col("load_seq") > model.seen_seq) | (pl.col("date") > trained_to).fill_null(False),
+        is_new=(pl.col("load_seq") > model.seen_seq)
+        | (pl.col("date") > trained_to).fill_null(False),
     )
     faults = list(_faults(view, task, rows, validation))
     for fault in faults:
         if fault.feed is None and fault.times:  # An outcome since then would not have been seen.
             is_unseen = pl.col("date") + horizon(task) > fault.times[0]
-            rows = rows.with_columns(undecided=pl.col("undecided") | (is_unseen & (pl.col("source") == fault.source)))
+            rows = rows.with_columns(
+                undecided=pl.col("undecided") | (is_unseen & (pl.col("source") == fault.source))
+            )
     return over_time(rows, validation, faults, is_sample=last_subject != EVERYONE)
 
 
@@ -91,7 +98,9 @@ def _faults(view: View, task: Task, rows: pl.DataFrame, validation: Validation) 
     for name in sorted(rows["source"].unique()):
         source, theirs = view.sources[name], rows.filter(source=name)
         yield from feeds.outages(theirs, source, validation.feeds.get(name, validation.feeds[""]))
-        keeps_coming = task.name not in source.supplies.split() and not (task.cohort and task.cohort.on)
+        keeps_coming = task.name not in source.supplies.split() and not (
+            task.cohort and task.cohort.on
+        )
         silence = feeds.silence(theirs["date"], source) if keeps_coming else None
         if stopped := silence or feeds.lag(source, deliveries):
             yield stopped

@@ -6,24 +6,21 @@ from typing import Any
 import polars as pl
 from pydantic import TypeAdapter
 
+from engine.chart.trust import chosen_model
 from engine.evaluation.by_time import TimeSplit, judge_by_time
-from engine.evaluation.leaks import LeakCheck, Trial
+from engine.evaluation.leaks import LeakCheck, leak_trial
 from engine.evaluation.metrics import Figures, figures, resampled_areas
 from engine.evaluation.performance import Cases
 from engine.evaluation.stored import Monitoring, Validation, read_monitoring
 from engine.evaluation.validation import BASELINE, Judge, Scorer
 from engine.hooks import hook
-from engine.methods import method_named, too_few
+from engine.methods import too_few, why_unsound
 from engine.progress import Progress, silent
-from engine.records.as_of import Records
 from engine.records.cohorts import Counts
 from engine.records.tasks import Task, choose_tasks
 from engine.site import Site
 from store.errors import BadInput
-from store.tables import Family, Model
 from store.view import View
-
-EVENTS_IN_LEAK_CHECKS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -61,18 +58,22 @@ def evaluate(
     version: int | None = None,
 ) -> Evaluation:
     (task,) = choose_tasks(view, [name])
-    model = _chosen(view, task, version)
+    model = chosen_model(view, name, version)
+    if model is None or model.facts["task"] != task.digest:
+        raise BadInput(f"{name} has been redefined since. Run `chartproof train --task {name}`.")
     judge = Judge(view, task, model, progress)
     evaluation = Evaluation(name, model.version, Counts.of(judge.cohort))
     if not model.sound or judge.cases["label"].n_unique() < 2:
-        counts = evaluation.counts if model.sound else Counts(**model.facts["counts"])
-        return replace(evaluation, no_figures=too_few(counts), abstained=judge.cases.height)
+        cause = too_few(evaluation.counts) if model.sound else why_unsound(model)
+        return replace(evaluation, no_figures=cause, abstained=judge.cases.height)
 
     refitted, ablations = _rivals(judge, ablate)
     validation, cases = judge.validate(refitted | ablations)
     overall, extra = validation.overall, hook(task.method, "judging", "extra_figures")
     remarks = hook(task.method, "judging", "remarks")
-    by_split = cases.rows.drop_nulls("split").sort("split", maintain_order=True).partition_by("split")
+    by_split = (
+        cases.rows.drop_nulls("split").sort("split", maintain_order=True).partition_by("split")
+    )
     return replace(
         evaluation,
         abstained=overall.abstained,
@@ -95,18 +96,13 @@ def evaluate(
     )
 
 
-def _chosen(view: View, task: Task, version: int | None) -> Model:
-    model = view.live_models.get(task.name) if version is None else numbered(view, task.name, version)
-    if model is None or model.facts["task"] != task.digest:
-        raise BadInput(f"{task.name} has no model yet. Run `chartproof train --task {task.name}`.")
-    return model
-
-
 def _rivals(judge: Judge, ablate: bool) -> tuple[dict[str, Scorer], dict[str, Scorer]]:
     """Those that are fitted anew and give probabilities, and those that only rank."""
     task, site = judge.task, judge.site
     fits = dict(list(judge.baselines.items())[1:])
-    retrainings, ablations = (hook(task.method, "judging", each) for each in ("retrainings", "ablations"))
+    retrainings, ablations = (
+        hook(task.method, "judging", each) for each in ("retrainings", "ablations")
+    )
     if ablate and retrainings:
         fits |= retrainings(task, site)
     refitted = {name: judge.fitted(name, fit) for name, fit in fits.items()}
@@ -122,19 +118,3 @@ def _figures(cases: Cases, column: str, calibrated: bool = True) -> Figures:
 def _by_time(view: View, task: Task, site: Site, cases: pl.DataFrame) -> TimeSplit | None:
     fit = hook(task.method, "judging", "fit_whole")
     return fit and judge_by_time(view, cases, lambda earlier: fit(earlier, task, site))
-
-
-def leak_trial(view: View, site: Site, task: Task, cases: pl.DataFrame) -> Trial:
-    """The task's method and the real door, on as many patients as fit in memory at once."""
-    patients = view.patients(cases["subject_id"].unique().to_list())
-    before = pl.col("events").cum_sum() - pl.col("events")
-    subjects = patients.filter(before < EVENTS_IN_LEAK_CHECKS)["subject_id"].to_list()
-    closures, method = view.closures(subjects), method_named(task.method)
-    return Trial(
-        lambda labelled: method.fit(labelled, task, site, lambda _done: None),
-        view.versions(Family.EVENTS, subjects),
-        cases.filter(pl.col("subject_id").is_in(subjects)),
-        lambda versions, wanted: Records.of(
-            versions, closures, site.terminology, view.note_texts
-        ).as_of(wanted),
-    )

@@ -85,7 +85,10 @@ class Judge:
             Site=pl.coalesce("Site", "source"), Period="period", patient=patient_hashes(rows)
         )
         cases = Cases(rows, float(rows["label"].to_numpy().mean()))
-        overall, (by_group, parts) = performance(cases, smallest), groups.breakdowns(cases, smallest)
+        overall, (by_group, parts) = (
+            performance(cases, smallest),
+            groups.breakdowns(cases, smallest),
+        )
         dates = rows["date"].drop_nulls().dt.truncate("1mo").sort()
         validation = Validation(
             counts=Counts.of(self.cohort),

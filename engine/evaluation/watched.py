@@ -62,9 +62,13 @@ class Watch:
         return Watched(rows, last)
 
     def _described(self, cases: pl.DataFrame) -> pl.DataFrame:
-        found = pl.concat(described(each.record, self.inputs) for each in examples(self.view, cases))
+        found = pl.concat(
+            described(each.record, self.inputs) for each in examples(self.view, cases)
+        )
         said = reports.first_published(self.view, self.task.name, set(cases["subject_id"]))
-        kept = cases.select("subject_id", "case_id", "prediction_time", "start", "label", "undecided")
+        kept = cases.select(
+            "subject_id", "case_id", "prediction_time", "start", "label", "undecided"
+        )
         return with_origin(self.view, kept.hstack(found)).join(said, ["subject_id", "case_id"])
 
     def _matured(self, rows: pl.DataFrame, since: int) -> set[int]:
@@ -74,7 +78,9 @@ class Watch:
         for name, source in self.view.sources.items():
             if before := then.get(name):
                 is_due = deadline.is_between(before.data_end, source.data_end, closed="right")
-                is_due |= pl.lit((before.follow_up, before.supplies) != (source.follow_up, source.supplies))
+                is_due |= pl.lit(
+                    (before.follow_up, before.supplies) != (source.follow_up, source.supplies)
+                )
                 due.update(rows.filter(is_due, source=name)["subject_id"])
         return due
 
@@ -96,7 +102,11 @@ class Watch:
         return None
 
     def _write(self, watched: Watched) -> None:
-        notes = {"key": self._key(self.view.head), "seq": self.view.seq, "last": watched.last_subject}
+        notes = {
+            "key": self._key(self.view.head),
+            "seq": self.view.seq,
+            "last": watched.last_subject,
+        }
         draft = self._file.with_suffix(".draft")
         watched.rows.write_parquet(draft, metadata={key: str(each) for key, each in notes.items()})
         draft.replace(self._file)

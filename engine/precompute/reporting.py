@@ -14,7 +14,9 @@ from store.workspace import Workspace
 CHANGES = [kind for kind in BatchKind if kind is not BatchKind.REPORT]
 
 
-def report_on(workspace: Workspace, names: Collection[str], progress: Progress = silent) -> list[str]:
+def report_on(
+    workspace: Workspace, names: Collection[str], progress: Progress = silent
+) -> list[str]:
     """Bring the reports up to date, and give what somebody should look into."""
     warnings = []
     for task in choose_tasks(View.of(workspace), names):

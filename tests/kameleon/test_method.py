@@ -9,9 +9,13 @@ import polars as pl
 import pytest
 from scipy.special import logit
 
+<<<<<<< HEAD
 from engine.evaluation.folds import FOLDS, folds_of
+=======
+from engine.evaluation.leaks import leak_trial
+>>>>>>> d17412d
 from engine.evaluation.metrics import Ranking
-from engine.evaluation.report import evaluate, leak_trial
+from engine.evaluation.report import evaluate
 from engine.kameleon.trail import Trail
 from engine.kameleon.training import EVERYONE
 from engine.methods import load_model

@@ -57,5 +57,7 @@ class Drawing:
 
     def band(self, line: Line) -> str:
         ends = list(zip(line.points, line.limits, strict=True))
-        outline = [(x, low) for (x, _), (low, _) in ends] + [(x, high) for (x, _), (_, high) in ends[::-1]]
+        outline = [(x, low) for (x, _), (low, _) in ends] + [
+            (x, high) for (x, _), (_, high) in ends[::-1]
+        ]
         return self.curve(Line(line.name, line.role, outline))
