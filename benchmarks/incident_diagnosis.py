@@ -77,9 +77,10 @@ def _judge(workspace: Workspace, name: str, ablate: bool) -> Evaluation:
         f"{name}: {counts.cases:,} cases, {counts.positives:,} positive, of "
         f"{counts.patients_with_outcome:,} patients; trained in {seconds:.0f} CPU s"
     )
-    if judged.model and judged.baseline:
+    if judged.model and judged.baseline and judged.validation:
         rows = {"Model": judged.model, judged.baseline_name: judged.baseline, **judged.others}
-        print(*(_row(*each) for each in rows.items()), f"  {judged.comparison}", sep="\n")
+        print(*(_row(*each) for each in rows.items()), sep="\n")
+        print(f"  {judged.validation.overall.comparison}")
         print(
             *(f"  {each}: {value:g}" for each, value in judged.extra.items()), sep="\n", flush=True
         )

@@ -12,7 +12,7 @@ from engine.chart.trust import Dossier, choices, titles
 from engine.records.tasks import TEMPORAL
 
 view = open_page("Can we trust it here, and for whom not?")
-question_box, version_box, _ = st.columns(3)
+question_box, version_box = st.columns(3)[:2]
 with question_box:
     name, _ = choose("Question", "task", list(titles(view).items()), lambda each: each)
 if not (offered := choices(view, name)):

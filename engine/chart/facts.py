@@ -86,7 +86,8 @@ def _texts(sentences: Iterable[str], tone: Tone = Tone.PLAIN) -> list[Block]:
 
 
 def _standing(view: View, model: Model) -> str:
-    return f"Version {model.version} was trained on {trained_on(view, model)}. State: {stage_of(view, model)}."
+    trained = f"Version {model.version} was trained on {trained_on(view, model)}."
+    return f"{trained} State: {stage_of(view, model)}."
 
 
 def _cohort(task: Task) -> str:
@@ -101,7 +102,7 @@ def _cohort(task: Task) -> str:
     settings = " or ".join(wording.in_sentence(codes.NAMES[each]) for each in rule.settings)
     after = f"{rule.hours_after:g} hours after arrival" if rule.hours_after else "on arrival"
     moment = "at discharge" if rule.moment == "departure" else after
-    return f"Each {settings} of patients{aged}, assessed {moment}, and any cases that a source supplies."
+    return f"Each {settings} of patients{aged}, assessed {moment}, or a source's own cases."
 
 
 def _inputs(task: Task, validation: Validation | None) -> list[Block]:

@@ -61,8 +61,8 @@ def figures(found: Performance, baseline_name: str, title: str = FIGURES) -> Sec
         f"{found.positives:,} with the outcome. The model abstained on {found.abstained:,}, which "
         f"count as unflagged and are scored at the usual rate. {METHOD}"
     )
-    blocks = [Text(found.comparison), Table(headings, rows), curves(found, baseline_name)]
-    return Section(title, [*blocks, Text(about, Tone.MUTED)])
+    blocks: list[Block] = [Text(found.comparison), Table(headings, rows)]
+    return Section(title, [*blocks, curves(found, baseline_name), Text(about, Tone.MUTED)])
 
 
 def thresholds(found: Performance) -> dict[str, Cut]:

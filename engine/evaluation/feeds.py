@@ -36,7 +36,7 @@ def outages(rows: pl.DataFrame, source: Source, usual: Mapping[str, float]) -> I
             continue
         normal = min(share, MOST_SHARE)
         lacking = np.log((1 - normal * LEFT_IN_AN_OUTAGE) / (1 - normal))
-        evidence = np.where(rows[feed].to_numpy(), np.log(LEFT_IN_AN_OUTAGE), lacking)
+        evidence = np.array([lacking, np.log(LEFT_IN_AN_OUTAGE)])[rows[feed].cast(int)]
         for start, end in _runs(evidence, 0, rows.height, limit):
             is_ongoing = bool(evidence[end:].sum() > -limit / 2)
             run = rows[start:] if is_ongoing else rows[start:end]
@@ -69,7 +69,7 @@ def _outage(
         when = "in load " + " to ".join(map(str, dict.fromkeys(loads)))
     message = (
         f"{FEEDS[feed]} from {source} {'are' if is_ongoing else 'were'} missing {when}: "
-        f"{lacking.height:,} of {run.height:,} cases have none, where {usual:.0%} usually have some."
+        f"{run[feed].sum():,} of {run.height:,} cases have any, where {usual:.0%} usually do."
     )
     return Fault(
         source=source, feed=feed, message=message, is_ongoing=is_ongoing, times=times, loads=loads

@@ -44,7 +44,8 @@ def shown_groups(
 
 def breakdowns(cases: Cases, smallest: int) -> tuple[dict[str, Breakdown], dict[str, pl.DataFrame]]:
     """By trait and period. Also the rows of each group that is shown, by its full name."""
-    found, parts = {}, {}
+    found = {}
+    parts: dict[str, pl.DataFrame] = {}
     for by in (*TRAITS, PERIOD):
         shown, cover = shown_groups(cases.rows, by, smallest)
         found[by] = Breakdown(
@@ -85,8 +86,8 @@ def surprise(rows: pl.DataFrame) -> tuple[float, str]:
     _, person = np.unique(answered["patient"].to_numpy(), return_inverse=True)
     variance = max(np.sum(np.bincount(person, labels - given) ** 2), given @ (1 - given))
     return float(abs(observed - expected) / np.sqrt(variance)), (
-        f"the estimates are too {'low' if observed > expected else 'high'}. Of "
-        f"{answered.height:,} cases, {observed:,} had the outcome and {expected:,.0f} were expected."
+        f"the estimates are too {'low' if observed > expected else 'high'}. {observed:,} of "
+        f"{answered.height:,} cases had the outcome, where {expected:,.0f} were expected."
     )
 
 

@@ -82,7 +82,7 @@ def described(record: AsOf, inputs: Sequence[Input] = ()) -> pl.DataFrame:
         .group_by("case")
         .agg(years=years, **{by: stated.filter(code=code).last() for by, code in STATED.items()})
     )
-    feeds = episode.group_by("case").agg((feed == _KIND).any().alias(feed) for feed in FEEDS)
+    feeds = episode.group_by("case").agg(_KIND.eq(feed).any().alias(feed) for feed in FEEDS)
     concepts = [each.concept for each in inputs]
     values = (
         episode.filter(pl.col("concept").is_in(concepts))

@@ -81,7 +81,7 @@ def _areas(positives: NDArray[Any], negatives: NDArray[Any]) -> Floats:
     pairs = found[-1] * mistaken[-1]
     ordered = np.sum(negatives * (found - positives / 2), axis=0)
     precision = np.sum(positives * found / np.maximum(found + mistaken, 1), axis=0)
-    return np.array([ordered, precision * mistaken[-1]]) / np.where(pairs > 0, pairs, np.nan)
+    return np.asarray([ordered, precision * mistaken[-1]] / np.where(pairs > 0, pairs, np.nan))
 
 
 def resampled_areas(scores: Floats, labels: Flags, patients: Integers, seed: int = 0) -> Floats:

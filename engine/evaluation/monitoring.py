@@ -58,7 +58,7 @@ def over_time(
     complete = pl.concat(_complete(each) for each in rows.partition_by("source"))
     matured = complete.drop_nulls("label")
     by_period: dict[str, Outcomes] = {}
-    since_training, findings = None, []
+    since_training, findings = None, list[str]()
     if matured["patient"].n_unique() >= smallest:
         matured = with_periods(matured, smallest)
         by_period = {name: outcomes(Cases(each, usual)) for name, each in _periods(matured).items()}
@@ -153,7 +153,7 @@ def _outcome_findings(
 ) -> Iterator[str]:
     windows = {f"Since {name}": matured.filter(each) for name, each in _windows(matured).items()}
     aurocs = {f"In {name}": each.auroc for name, each in list(by_period.items())[1:][-2:]}
-    parts = {}
+    parts: dict[str, pl.DataFrame] = {}
     if new is not None and since_training:
         aurocs[f"Since {TRAINING}"] = since_training.auroc
         for by in groups.TRAITS:

@@ -106,7 +106,7 @@ def _score(cases: Cases, column: str, areas: Floats | None, smallest: int, most:
         sizes, found = totals(answered, steps), totals(answered & cases.labels, steps)
         thresholds = THRESHOLDS[-lowest].tolist()
         cuts = _cuts(cases, thresholds, sizes.cumsum(axis=0), found.cumsum(axis=0))
-        bins = _bins(sizes, found, np.bincount(steps, np.nan_to_num(given)))
+        bins = _bins(sizes, found, np.bincount(steps, np.nan_to_num(given)).astype(float))
     return Score(
         auroc=None if areas is None else _estimate(areas[0]),
         auprc=None if areas is None else _estimate(areas[1]),

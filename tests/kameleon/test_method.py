@@ -9,11 +9,8 @@ import polars as pl
 import pytest
 from scipy.special import logit
 
-<<<<<<< HEAD
 from engine.evaluation.folds import FOLDS, folds_of
-=======
 from engine.evaluation.leaks import leak_trial
->>>>>>> d17412d
 from engine.evaluation.metrics import Ranking
 from engine.evaluation.report import evaluate
 from engine.kameleon.trail import Trail
