@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from engine.assessment import Assessment, Assessor
-from engine.methods import load_model
+from engine.methods import load_model, stand_in
 from engine.precompute.plan import IS_CURRENT, WITHDRAWN, recipe
 from engine.records.as_of import AsOf, Records
 from engine.records.cohorts import IS_CASE, cohort
@@ -16,6 +16,7 @@ from engine.records.tasks import Task
 from engine.site import Site
 from store import results
 from store.errors import ChartproofError
+from store.suspension import SUSPENDED
 from store.tables import Change, Standing, Status
 from store.view import View
 
@@ -40,6 +41,8 @@ class TaskRun:
 
     @cached_property
     def model(self) -> Assessor:
+        if self.task.name in self.view.suspended:
+            return stand_in(self.task, self.site, SUSPENDED)
         return load_model(self.view, self.view.live_models[self.task.name], self.task, self.site)
 
     def assess(self, records: Records, subjects: Collection[int]) -> tuple[list[Row], list[Row]]:
