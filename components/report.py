@@ -24,7 +24,7 @@ HEIGHT = 270
 
 def draw_sections(sections: Iterable[Section]) -> None:
     for section in sections:
-        show(tag("h2", "cp-question cp-section", section.title))
+        show(tag("h2", "cp-section", section.title))
         draw_blocks(section.blocks)
 
 

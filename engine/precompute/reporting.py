@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from engine.evaluation.stored import read_monitoring, read_validation
-from engine.progress import Progress, silent
-from engine.records.tasks import Task, choose_tasks
+from engine.precompute.releases import live_version
+from engine.progress import Progress
+from engine.records.tasks import Task, load_tasks
 from store import reports
 from store.errors import ChartproofError
 from store.tables import BatchKind, Model, ReportKind
@@ -14,36 +15,43 @@ from store.workspace import Workspace
 CHANGES = [kind for kind in BatchKind if kind is not BatchKind.REPORT]
 
 
-def report_on(
-    workspace: Workspace, names: Collection[str], progress: Progress = silent
-) -> list[str]:
+def report_on(workspace: Workspace, tasks: Collection[Task], progress: Progress) -> list[str]:
     """Bring the reports up to date, and give what somebody should look into."""
-    warnings = []
-    for task in choose_tasks(View.of(workspace), names):
+    warnings, view = [], View.of(workspace)
+    for task in tasks:
         try:
-            validate_new_versions(View.of(workspace), task, progress)
-            warnings += [f"{task.name}: {each}" for each in _follow(View.of(workspace), task)]
+            for model in view.models:
+                _validate_once(view, task, model, progress)
+            warnings += [f"{task.name}: {each}" for each in _follow(task, View.of(workspace))]
         except ChartproofError as error:
-            warnings.append(f"{task.name}: FAULT. The model could not be judged. {error}")
+            warnings.append(f"{task.name}: The model could not be judged. {error}")
     return warnings
 
 
-def validate_new_versions(view: View, task: Task, progress: Progress) -> None:
-    for model in view.models:
-        if _answers(model, task) and read_validation(view, model) is None:
-            from engine.evaluation.validation import Judge  # It loads scikit-learn.
+def validate_waiting(workspace: Workspace, models: Collection[Model], progress: Progress) -> None:
+    """Whoever approves a version needs its figures. A live one is judged on what it publishes."""
+    view = View.of(workspace)
+    tasks = load_tasks(view)
+    for model in models:
+        if model.task in tasks and model.version != live_version(view, model.task):
+            _validate_once(view, tasks[model.task], model, progress)
 
-            judge = Judge(view, task, model, progress)
-            if judge.cases["label"].n_unique() == 2:
-                validation, _ = judge.validate()
-                reports.publish(view, model, ReportKind.VALIDATION, validation.model_dump_json())
+
+def _validate_once(view: View, task: Task, model: Model, progress: Progress) -> None:
+    if _answers(model, task) and read_validation(view, model) is None:
+        from engine.evaluation.validation import Judge  # It loads scikit-learn.
+
+        judge = Judge(view, task, model, progress)
+        if judge.cases["label"].n_unique() == 2:
+            validation, _ = judge.validate()
+            reports.publish(view, model, ReportKind.VALIDATION, validation.model_dump_json())
 
 
 def _answers(model: Model, task: Task) -> bool:
     return model.task == task.name and model.sound and model.facts["task"] == task.digest
 
 
-def _follow(view: View, task: Task) -> Iterator[str]:
+def _follow(task: Task, view: View) -> Iterator[str]:
     """What still stands is said every night, and what is over only once."""
     model = view.live_models.get(task.name)
     validation = model and _answers(model, task) and read_validation(view, model)

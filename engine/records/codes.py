@@ -5,7 +5,7 @@ from enum import StrEnum
 import polars as pl
 
 SEX, RACE, ETHNICITY, AGE = "SEX", "RACE", "ETHNICITY", "AGE"
-SITE = "SITE"  # The hospital or campus. Like race, it makes groups and is no input.
+SITE = "FACILITY"  # The hospital or campus. Like race, it makes groups and is no input.
 BIRTH, DEATH = "MEDS_BIRTH", "MEDS_DEATH"
 OWN_SYSTEMS = ("NAME/", "DRUG/", "NOTE/", "MEASURE/")  # Made from names, not by the source.
 DIED = "died"  # The disposition of a stay that ended in death.
