@@ -7,19 +7,19 @@ from typing import Any
 import streamlit as st
 
 from components.colours import ACCENT, ALERT, INK, QUIET
-from components.markup import div, show, table, tag, with_commands
+from components.markup import Html, div, show, span, table, tag, with_commands
 from engine.chart.blocks import Block, Line, Plot, Role, Section, Table, Text, Tone
 
-CLASSES = {Tone.PLAIN: "", Tone.MUTED: "cp-muted", Tone.WARNING: "cp-warning"}
 STYLES = {
     Role.MAIN: (INK, "solid"),
     Role.RIVAL: (ALERT, "dash"),
-    Role.THIRD: (ACCENT, "dashdot"),
+    Role.THIRD: (ACCENT, "dot"),
     Role.GUIDE: (QUIET, "dot"),
 }
+BORDERS = {"solid": "solid", "dash": "dashed", "dot": "dotted"}
 BAND = "rgba(53,146,160,0.18)"
 MOST_MARKED = 14  # Points. A longer line is drawn without marks.
-HEIGHT = 270
+HEIGHT = 230
 
 
 def draw_sections(sections: Iterable[Section]) -> None:
@@ -32,7 +32,7 @@ def draw_blocks(blocks: Iterable[Block]) -> None:
     for block in blocks:
         if isinstance(block, Text):
             sign = "⚠ " if block.tone is Tone.WARNING else None
-            show(div(CLASSES[block.tone], sign, with_commands(block.words)))
+            show(div(f"cp-{block.tone}", sign, with_commands(block.words)))
         elif isinstance(block, Table):
             show(div("cp-figures", table(block.headings, block.rows)))
         else:
@@ -52,19 +52,24 @@ def _draw_plot(plot: Plot) -> None:
     layout = {
         "xaxis": across,
         "yaxis": up,
-        "showlegend": True,
-        "legend": {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 0, "font": {"size": 11}},
-        "margin": {"l": 10, "r": 10, "t": 40, "b": 10},
+        "showlegend": False,
+        "margin": {"l": 10, "r": 10, "t": 5, "b": 10},
         "height": HEIGHT,
     }
     traces = [trace for line in plot.lines for trace in _traces(line, 1 if plot.periods else 100)]
-    show(div("cp-heading", plot.title))
+    show(div("cp-heading", plot.title), div("cp-legend", *map(_key, plot.lines)))
     st.plotly_chart(
         {"data": traces, "layout": layout},
         height=HEIGHT,
         config={"displayModeBar": False},
         alt=f"{plot.title}: {', '.join(line.name for line in plot.lines)}.",
     )
+
+
+def _key(line: Line) -> Html:
+    """Plotly's own legend would take half of a narrow plot."""
+    colour, dash = STYLES[line.role]
+    return span("", span("", style=f"border-top: 2px {BORDERS[dash]} {colour}"), line.name)
 
 
 def _traces(line: Line, x_scale: int) -> list[dict[str, Any]]:
@@ -77,7 +82,6 @@ def _traces(line: Line, x_scale: int) -> list[dict[str, Any]]:
         "fill": "toself",
         "fillcolor": BAND,
         "hoverinfo": "skip",
-        "showlegend": False,
     }
     is_marked = len(across) <= MOST_MARKED and line.role is not Role.GUIDE
     curve = {

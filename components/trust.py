@@ -33,7 +33,7 @@ def draw_for_whom(dossier: Dossier) -> None:
         "By", traits, default=traits[0], required=True, label_visibility="collapsed"
     )
     breakdown = validation.breakdowns[by]
-    draw_blocks(performance.by_group(by, breakdown, validation.smallest_group).blocks)
+    draw_blocks(performance.by_group(validation, by).blocks)
     if breakdown.groups:
         name = st.columns(3)[0].selectbox(
             "Look closer at", list(breakdown.groups), format_func=as_sentence

@@ -11,6 +11,7 @@ TOO_FEW = "too few"
 
 class Tone(StrEnum):
     PLAIN = "plain"
+    POINT = "point"  # Of a list.
     MUTED = "muted"
     WARNING = "warning"
 

@@ -59,14 +59,14 @@ def _of_model(view: View, task: Task, dossier: Dossier) -> Iterator[Section]:
             *_texts([purpose, words["how"], _standing(view, model)]),
         ],
     )
-    yield Section("When not to use it", _texts([*words["not_for"], *common["not_for"]]))
+    yield Section("When not to use it", _texts([*words["not_for"], *common["not_for"]], Tone.POINT))
     rough = [caution] if (caution := ModelNote.of(model).caution) else []
     yield Section(
         "Limits",
         [
             *dossier.warnings,
             *_texts(rough, Tone.WARNING),
-            *_texts([*words["limits"], *common["limits"]]),
+            *_texts([*words["limits"], *common["limits"]], Tone.POINT),
         ],
     )
     counts = validation.counts if validation else Counts(**model.facts["counts"])
@@ -102,7 +102,8 @@ def _cohort(task: Task) -> str:
     settings = " or ".join(wording.in_sentence(codes.NAMES[each]) for each in rule.settings)
     after = f"{rule.hours_after:g} hours after arrival" if rule.hours_after else "on arrival"
     moment = "at discharge" if rule.moment == "departure" else after
-    return f"Each {settings} of patients{aged}, assessed {moment}, or a source's own cases."
+    whose = f" of a patient{aged}" if aged else ""
+    return f"Each {settings}{whose}, assessed {moment}. A source may supply its own cases instead."
 
 
 def _inputs(task: Task, validation: Validation | None) -> list[Block]:
@@ -160,8 +161,8 @@ def _of_gate(view: View, model: Model | None) -> list[Section]:
         data += [f"It was adapted on {learnt_from(model)}.", _standing(view, model)]
     return [
         Section("Purpose", _texts([words["purpose"]])),
-        Section("When not to use it", _texts(words["not_for"])),
-        Section("Limits", _texts(words["limits"])),
+        Section("When not to use it", _texts(words["not_for"], Tone.POINT)),
+        Section("Limits", _texts(words["limits"], Tone.POINT)),
         Section("Population", _texts([words["population"]])),
         Section("Inputs", _texts([words["reads"], words["protected"]])),
         Section("Data", _texts(data or [words["default"]])),

@@ -22,6 +22,8 @@ from engine.records.cohorts import Counts
 
 MODEL = "Model"
 FIGURES, FLAGGING = "How well does it do?", "Who is flagged?"
+PRECISION, SENSITIVITY = "Right if flagged (PPV)", "Outcomes found (sensitivity)"
+LEAST_PARITY = 0.8  # Of the overall sensitivity.
 METHOD = (
     "Every case is scored by a model that never saw that patient. Brackets are 95% intervals, "
     "from resampling patients."
@@ -62,7 +64,7 @@ def figures(found: Performance, baseline_name: str, title: str = FIGURES) -> Sec
         f"count as unflagged and are scored at the usual rate. {METHOD}"
     )
     blocks: list[Block] = [Text(found.comparison), Table(headings, rows)]
-    return Section(title, [*blocks, curves(found, baseline_name), Text(about, Tone.MUTED)])
+    return Section(title, [*blocks, _curves(found), Text(about, Tone.MUTED)])
 
 
 def thresholds(found: Performance) -> dict[str, Cut]:
@@ -88,8 +90,9 @@ def flagging(found: Performance, baseline_name: str, chosen: Cut | None = None) 
     rows.append(_cut_row("The flag in use", found.flag))
     if found.baseline.cuts:
         rows.insert(1, _cut_row(baseline_name, _as_many(found.baseline, cut)))
-    headings = ["In 100", "Flagged", "Right if flagged", "Outcomes found", "Others left alone"]
-    return [Text(sentence), Table([*headings, "Right if unflagged", "Had it, of flagged"], rows)]
+    headings = ["In 100", "Flagged", PRECISION, SENSITIVITY, "Others left alone (specificity)"]
+    headings += ["Right if unflagged (NPV)", "Had it, of flagged"]
+    return [Text(sentence), Table(headings, rows)]
 
 
 def _as_many(score: Score, cut: Cut) -> Cut:
@@ -105,10 +108,10 @@ def _cut_row(name: str, cut: Cut) -> list[str]:
     ]
 
 
-def curves(found: Performance, baseline_name: str) -> Block:
+def _curves(found: Performance) -> Block:
     if not found.model.cuts or found.model.auroc is None:
         return Text("There are too few outcomes for curves.", Tone.MUTED)
-    scores = {Role.MAIN: (MODEL, found.model), Role.RIVAL: (baseline_name, found.baseline)}
+    scores = {Role.MAIN: (MODEL, found.model), Role.RIVAL: ("Baseline", found.baseline)}
     rate = found.rate.value
 
     def lines(place: Callable[[Score], list[tuple[float | None, Estimate | None]]]) -> list[Line]:
@@ -170,7 +173,8 @@ def curves(found: Performance, baseline_name: str) -> Block:
     )
 
 
-def by_group(by: str, breakdown: Breakdown, smallest: int) -> Section:
+def by_group(validation: Validation, by: str) -> Section:
+    breakdown, smallest = validation.breakdowns[by], validation.smallest_group
     rows = [
         [
             as_sentence(name),
@@ -184,8 +188,9 @@ def by_group(by: str, breakdown: Breakdown, smallest: int) -> Section:
         for name, group in breakdown.groups.items()
     ]
     headings = [by, "Outcomes", "AUROC", "Baseline's", "Observed over expected", "Flagged, in 100"]
-    table = Table([*headings, "Right if flagged", "Outcomes found", "Abstained"], rows)
+    table = Table([*headings, PRECISION, SENSITIVITY, "Abstained"], rows)
     blocks: list[Block] = [table] if rows else []
+    blocks += _missed_more(breakdown, validation.overall.flag.sensitivity)
     if breakdown.hidden:
         words = f"Hidden: {counted(breakdown.hidden, 'group')} of fewer than {smallest} patients."
         if breakdown.hidden_with:
@@ -197,11 +202,25 @@ def by_group(by: str, breakdown: Breakdown, smallest: int) -> Section:
     return Section(f"By {in_sentence(by)}", blocks)
 
 
+def _missed_more(breakdown: Breakdown, overall: Estimate | None) -> list[Block]:
+    """No fault: under one threshold, a group at lower risk is flagged less, outcome or not."""
+    names = [
+        f"{name} ({hundredths(own.value)})"
+        for name, group in breakdown.groups.items()
+        if overall and (own := group.flag.sensitivity) and group.model.auroc
+        if own.high < LEAST_PARITY * overall.value
+    ]
+    if not names or overall is None:
+        return []
+    usual = f"The flag finds {hundredths(overall.value)} in 100 outcomes overall"
+    return [Text(f"{usual}, and clearly fewer among: {', '.join(names)}.")]
+
+
 def sections(validation: Validation) -> list[Section]:
     """Everything, for a reader who has no controls."""
     overall, baseline = validation.overall, validation.baseline_name
     return [
         figures(overall, baseline),
         Section(FLAGGING, flagging(overall, baseline)),
-        *(by_group(*each, validation.smallest_group) for each in validation.breakdowns.items()),
+        *(by_group(validation, by) for by in validation.breakdowns),
     ]

@@ -16,7 +16,10 @@ from store.errors import BadInput
 from store.tables import Model, ReportKind
 from store.view import View
 
-NOTHING_FOUND = "No missing feed, no drift, and no group that it serves clearly worse was found."
+NOTHING_FOUND = (
+    "No missing feed, no drift and no misjudged group was found. Where outcomes are few, only a "
+    "large fault would show."
+)
 
 
 def titles(view: View) -> dict[str, str]:

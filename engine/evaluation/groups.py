@@ -7,7 +7,7 @@ import polars as pl
 from scipy.special import ndtri
 
 from engine.evaluation.performance import Cases, performance
-from engine.evaluation.stored import Breakdown, Estimate
+from engine.evaluation.stored import Breakdown, Estimate, Performance
 
 TRAITS = ("Age", "Sex", "Race", "Ethnicity", "Site")
 PERIOD = "Period"
@@ -42,22 +42,25 @@ def shown_groups(
     return {name: theirs for name, theirs in shown.items() if name != cover}, cover
 
 
-def breakdowns(cases: Cases, smallest: int) -> tuple[dict[str, Breakdown], dict[str, pl.DataFrame]]:
-    """By trait and period. Also the rows of each group that is shown, by its full name."""
-    found = {}
-    parts: dict[str, pl.DataFrame] = {}
+def judge_groups(
+    cases: Cases, overall: Performance, smallest: int
+) -> tuple[dict[str, Breakdown], list[str]]:
+    """The figures by trait and period, and what they show to be wrong."""
+    found, aurocs, parts = {}, {}, {"Overall": cases.rows}
     for by in (*TRAITS, PERIOD):
         shown, cover = shown_groups(cases.rows, by, smallest)
-        found[by] = Breakdown(
-            groups={
-                name: performance(Cases(rows, cases.usual), smallest, MOST_CUTS)
-                for name, rows in shown.items()
-            },
-            hidden=cases.rows[by].n_unique() - len(shown) - (cover is not None),
-            hidden_with=cover,
-        )
+        groups = {
+            name: performance(Cases(rows, cases.usual), smallest, MOST_CUTS)
+            for name, rows in shown.items()
+        }
+        hidden = cases.rows[by].n_unique() - len(shown) - (cover is not None)
+        found[by] = Breakdown(groups=groups, hidden=hidden, hidden_with=cover)
         parts |= named_parts(by, shown, cases.rows)
-    return found, parts
+        aurocs |= {f"{by} {name}": group.model.auroc for name, group in groups.items()}
+    limit = limit_for(len(parts) + len(aurocs), FALSE_ALARMS)
+    loses = [overall.comparison] if overall.lead and overall.lead.high < 0 else []
+    worse = ranks_worse(aurocs, overall.model.auroc, limit)
+    return found, [*loses, *miscalibrated(parts, limit), *worse]
 
 
 def named_parts(

@@ -60,7 +60,7 @@ def over_time(
     by_period: dict[str, Outcomes] = {}
     since_training, findings = None, list[str]()
     if matured["patient"].n_unique() >= smallest:
-        matured = with_periods(matured, smallest)
+        matured = with_periods(matured, smallest, by_outcomes=True)
         by_period = {name: outcomes(Cases(each, usual)) for name, each in _periods(matured).items()}
         new = groups.shown_groups(matured, "is_new", smallest)[0].get("True")
         since_training = None if new is None else outcomes(Cases(new, usual))

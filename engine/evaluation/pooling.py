@@ -8,7 +8,7 @@ import polars as pl
 from engine.evaluation.folds import Integers
 
 MOST_PERIODS = 12  # Earlier ones are shown as one.
-CASES_PER_PERIOD = 100
+CASES_PER_PERIOD, OUTCOMES_PER_PERIOD = 100, 15
 UNITS = {"1w": "week of %-d %b %Y", "1mo": "%b %Y", "1q": "Q%q %Y", "1y": "%Y"}
 
 
@@ -32,14 +32,15 @@ def pooled(keys: Integers, patients: Integers, smallest: int, fewest_cases: int 
     return lowest[lowest.searchsorted(keys, "right") - 1]
 
 
-def with_periods(cases: pl.DataFrame, smallest: int) -> pl.DataFrame:
-    """Add `period`, an enum in time order.
+def with_periods(cases: pl.DataFrame, smallest: int, by_outcomes: bool = False) -> pl.DataFrame:
+    """Add `period`, an enum in time order, long enough for its cases or its outcomes to count.
 
     Where most cases have no real date, the load that brought the patient stands in for one.
     Otherwise an undated case has no period.
     """
     if is_dated(cases):
-        unit = _unit(cases["date"].drop_nulls())
+        weight = pl.col("label") / OUTCOMES_PER_PERIOD if by_outcomes else 1 / CASES_PER_PERIOD
+        unit = _unit(cases.select("date", weight=weight).drop_nulls())
         key = pl.col("date").dt.truncate(unit)
         name = key.dt.to_string(UNITS[unit])
     else:
@@ -60,10 +61,10 @@ def is_dated(cases: pl.DataFrame) -> bool:
     return 2 * cases["date"].count() >= cases.height
 
 
-def _unit(dates: pl.Series) -> str:
-    """The shortest in which recent periods have enough cases to show anything."""
+def _unit(cases: pl.DataFrame) -> str:
+    """The shortest in which the recent periods weigh 1 on average."""
     for unit in UNITS:
-        sizes = dates.dt.truncate(unit).sort().rle().struct["len"].tail(MOST_PERIODS)
-        if sizes.sum() >= CASES_PER_PERIOD * sizes.len():
+        periods = cases.group_by(pl.col("date").dt.truncate(unit)).sum().sort("date")
+        if periods["weight"].tail(MOST_PERIODS).to_numpy().mean() >= 1:
             break
     return unit

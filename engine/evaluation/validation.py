@@ -1,6 +1,6 @@
 """Judges one model version, beside its baseline, on patients whom neither learnt from."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from engine.evaluation.folds import FOLDS, MOST_CASES, patient_hashes
 from engine.evaluation.inputs import common_inputs, described, with_origin
 from engine.evaluation.performance import Cases, performance
 from engine.evaluation.pooling import with_periods
-from engine.evaluation.stored import FEEDS, Breakdown, Input, Performance, Validation
+from engine.evaluation.stored import FEEDS, Input, Validation
 from engine.hooks import hook
 from engine.methods import load_model
 from engine.precompute.plan import recipe
@@ -81,14 +81,12 @@ class Judge:
         smallest = self.site.settings.smallest_group
         name, fit = next(iter(self.baselines.items()))
         rows, inputs, protected = self._scored({"baseline": self.fitted(name, fit), **others})
-        rows = with_periods(with_origin(self.view, rows), smallest).with_columns(
+        rows = with_periods(with_origin(self.view, rows), smallest, by_outcomes=True).with_columns(
             Site=pl.coalesce("Site", "source"), Period="period", patient=patient_hashes(rows)
         )
         cases = Cases(rows, float(rows["label"].to_numpy().mean()))
-        overall, (by_group, parts) = (
-            performance(cases, smallest),
-            groups.breakdowns(cases, smallest),
-        )
+        overall = performance(cases, smallest)
+        by_group, findings = groups.judge_groups(cases, overall, smallest)
         dates = rows["date"].drop_nulls().dt.truncate("1mo").sort()
         validation = Validation(
             counts=Counts.of(self.cohort),
@@ -96,7 +94,7 @@ class Judge:
             baseline_name=name,
             overall=overall,
             breakdowns=by_group,
-            findings=list(_findings(rows, overall, by_group, parts)),
+            findings=findings,
             sources=sorted(rows["source"].unique()),
             span=(dates[0], dates[-1]) if dates.len() else None,
             inputs=inputs,
@@ -155,21 +153,3 @@ def _feed_shares(rows: pl.DataFrame) -> dict[str, dict[str, float]]:
     }
     shares = pl.col(list(FEEDS)).mean().round(2)
     return {name: theirs.select(shares).row(0, named=True) for name, theirs in parts.items()}
-
-
-def _findings(
-    rows: pl.DataFrame,
-    overall: Performance,
-    by_group: Mapping[str, Breakdown],
-    parts: Mapping[str, pl.DataFrame],
-) -> Iterator[str]:
-    aurocs = {
-        f"{by} {name}": group.model.auroc
-        for by, breakdown in by_group.items()
-        for name, group in breakdown.groups.items()
-    }
-    limit = groups.limit_for(1 + 2 * len(parts), groups.FALSE_ALARMS)
-    if overall.lead and overall.lead.high < 0:
-        yield overall.comparison
-    yield from groups.miscalibrated({"Overall": rows, **parts}, limit)
-    yield from groups.ranks_worse(aurocs, overall.model.auroc, limit)
