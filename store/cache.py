@@ -38,6 +38,11 @@ class Cache:
         with self._transaction() as connection:
             connection.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?)", entries.items())
 
+    def keep(self, entries: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+        """Add entries, and give them as they now stand, since another writer may be first."""
+        self.write(entries)
+        return self.read(list(entries))
+
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
