@@ -56,7 +56,7 @@ def draw_card(chart: Chart, question: Question, most: int | None) -> Card:
         with st.container(
             key=f"foot-{key}", horizontal=True, vertical_alignment="center", wrap=False
         ):
-            show(div("cp-small", card.model.name))
+            navigation.link_to_facts(task.name, card.model.version)
             if card.has_evidence:
                 navigation.link_to_detail(task.method, task.name, case.id)
     return card
@@ -96,7 +96,7 @@ def draw_answer(card: Card, outcome_name: str) -> None:
     timing = "" if card.is_open else " A past case."
     show(
         div("cp-answer", top[0], span("cp-outcome", f"like this {outcome_name}"), top[1]),
-        answers.scale(answer, model.usual),
+        answers.fault(answer, in_full=True) or answers.scale(answer, model.usual),
         span("cp-muted", f"{model.usual_words}{timing} "),
         span("cp-caution", model.caution) if model.caution else None,
     )

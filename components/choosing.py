@@ -8,6 +8,7 @@ import streamlit as st
 
 from components.cards import NO_DETAIL, draw_answer, draw_without_case, open_card
 from components.markup import div, show, stop
+from components.navigation import FACTS, link_to_facts
 from engine.chart import brief
 from engine.chart.answers import State
 from engine.chart.brief import Card, Case
@@ -45,6 +46,7 @@ def draw_answer_or_stop(chosen: Chosen) -> None:
     """Draws the answer, or the non-answer with its reason. Without a trail the page ends."""
     card = chosen.card
     draw_answer(card, chosen.task.outcome_name)
+    link_to_facts(chosen.task.name, card.model.version, f"{FACTS}: {card.model.name}")
     if card.trail is None:
         if card.answer.state is State.ESTIMATED and not card.has_evidence:
             show(div("cp-muted", NO_DETAIL))

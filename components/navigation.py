@@ -8,6 +8,7 @@ from typing import Literal
 import streamlit as st
 
 from components.markup import div, show
+from engine.chart.models import choice_id
 from engine.review.people import Person, Right
 
 FOLDER = Path(__file__).parents[1] / "pages"
@@ -36,6 +37,7 @@ TIMELINE = Place("timeline", "Timeline", is_about_a_patient=True)
 TRAIL = Place("trail", "Evidence trail", is_about_a_patient=True, explains="routing")
 CRITIQUES = Place("critiques", "Critiques", is_about_a_patient=True, explains="routing")
 MODELS = Place("models", "Models")
+FACTS = "Model facts"  # A tab of that page.
 PLACES = (
     WORKLIST,
     Place("cohort", "Cohort"),
@@ -86,6 +88,14 @@ def link_to_detail(method: str, task: str, case: str) -> None:
     for place in PLACES:
         if place.explains == method:
             st.page_link(place.target, label=f"{place.title} \u2192", query_params=address)
+
+
+def link_to_facts(task: str, version: int | None, label: str = FACTS) -> None:
+    """From a score to the version that gave it, or else to the live one."""
+    address = {key: value for key, value in current_address().items() if key != "known_at"}
+    address |= {"task": task, "model": choice_id(task, version), "tab": FACTS}
+    with st.container(key=f"facts-{task}", width="content"):
+        link(MODELS, address, label, "content")
 
 
 def address_of_case(task: str, case: str) -> dict[str, str]:

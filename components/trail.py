@@ -127,18 +127,21 @@ def _disease(chart: Chart, question: Question, card: Card) -> None:
         "cp-disease",
         tag("strong", "", _name(question), title=task.question),
         span("", answers.headline(answer), answers.flag(answer)),
-        span("cp-small cp-two-lines", note, title=answer.reason or card.model.caution),
+        answers.fault(answer)
+        or span("cp-small cp-two-lines", note, title=answer.reason or card.model.caution),
     )
     shown = [("for", "▲", card.raises), ("against", "▼", card.lowers)]
     shown = [each for each in shown if each[2]] or [("context", "•", card.context)]
     with st.container(key=f"disease-{task.name}"):
-        widths = [17, *[18 / len(shown)] * len(shown), 2.4]
-        verdict, *sides, link = st.columns(widths, gap="xsmall", vertical_alignment="center")
+        widths = [17, *[17 / len(shown)] * len(shown), 1.8, 2.4]
+        verdict, *sides, facts, link = st.columns(widths, gap="xsmall", vertical_alignment="center")
     with verdict:
         show(said, div("cp-caution", ALREADY) if step and step.already else None)
     for side, (way, sign, claims) in zip(sides, shown, strict=True):
         with side:
             draw_claims(chart, "", sign, claims[:1], f"{task.name}-{way}")
+    with facts:
+        navigation.link_to_facts(task.name, card.model.version, "Facts")
     with link:
         if card.trail:
             address = navigation.address_of_case(task.name, question.cases[0].id)

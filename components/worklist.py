@@ -62,6 +62,7 @@ def _cells(line: Line, usual: float | None, name_source: bool) -> str:
             if line.red_flags
             else None
         )
+        or answers.fault(line.answer)
         or answers.scale(line.answer, usual)
         or span("cp-muted cp-two-lines", reason, title=line.answer.reason),
         span("", line.moment),

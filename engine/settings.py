@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     temporal_gate: Literal["encoder", "chat"] = "encoder"
     routing_roles: Literal["built_in", "chat"] = "built_in"
     routing_rounds: int = Field(default=3, ge=1, le=10)
+    smallest_group: int = Field(default=11, ge=2)
     check_seconds: float = Field(default=600, gt=0)
 
     chat_url: str | None = None

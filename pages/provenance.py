@@ -4,10 +4,12 @@ import streamlit as st
 
 from components.links import draw_caveat, draw_links
 from components.markup import stop
+from components.navigation import FACTS, link_to_facts
 from components.provenance import draw_provenance
 from components.shell import open_patient_page
 from engine.chart.notes import Notebook
 from engine.chart.provenance import Shelf, provenance
+from engine.records.tasks import TEMPORAL
 
 chart = open_patient_page("Which claims stand, and on what?")
 graph = provenance(chart)
@@ -39,3 +41,4 @@ with listing:
     listed = draw_links(graph, [(link, link.kind) for link in links], f"links-{shelf}")
 with picture, st.container(border=True, gap=None):
     draw_provenance(listed, height=480)
+link_to_facts(TEMPORAL, None, f"{FACTS}: the gate that orders events")

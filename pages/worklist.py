@@ -7,9 +7,11 @@ import streamlit as st
 from components.answers import CLOSE_CALLS
 from components.identity import log_once
 from components.markup import notice, show, span, tag
+from components.navigation import link_to_facts
+from components.report import draw_blocks
 from components.shell import open_page
 from components.worklist import draw_lines, draw_red_flags_elsewhere
-from engine.chart import worklist
+from engine.chart import faults, worklist
 from engine.chart.answers import State
 from engine.review.impact import WORKLIST
 from store.access import Use
@@ -39,11 +41,15 @@ if search:
 
 draw_red_flags_elsewhere(worklist.red_flags_elsewhere(view, task))
 model = worklist.model_note(view, task)
-show(
-    tag("strong", "", f"{task.question} "),
-    span("cp-muted", worklist.summary(counts), f" {model.usual_words} " if model else None),
-    span("cp-caution cp-unbroken", model.caution) if model else None,
-)
+draw_blocks(faults.ongoing(view, name))
+with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    show(
+        tag("strong", "", f"{task.question} "),
+        span("cp-muted", worklist.summary(counts), f" {model.usual_words} " if model else None),
+        span("cp-caution cp-unbroken", model.caution) if model else None,
+    )
+    if model:
+        link_to_facts(name, model.version)
 if model is None:
     notice(
         "No model has run yet", "`chartproof precompute` trains one and assesses these patients."

@@ -15,6 +15,7 @@ class BatchKind(StrEnum):
     RELEASE = "release"
     RUN = "run"
     REVIEW = "review"
+    REPORT = "report"
     SPOT_CHECK = "spot check"
 
 
@@ -74,6 +75,11 @@ class ReleaseAct(StrEnum):
     ROLL_BACK = "roll back"
     SUSPEND = "suspend"
     RESUME = "resume"
+
+
+class ReportKind(StrEnum):
+    VALIDATION = "validation"
+    MONITORING = "monitoring"
 
 
 class EdgeType(StrEnum):
@@ -258,6 +264,17 @@ class Bound(BatchRow, table=True):
     threshold: float | None  # None: the sample could not certify one, and any earlier one stays.
     facts: dict[str, Any] = _stored_as(JSON)
     reason: str
+
+
+class Report(BatchRow, table=True):
+    """A model version's figures. engine.evaluation.stored gives the body's shape."""
+
+    task: str
+    version: int
+    kind: ReportKind = _one_of(ReportKind)
+    seen_seq: int
+    sensitive: bool
+    body: str
 
 
 class Assessment(BatchRow, table=True):

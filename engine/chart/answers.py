@@ -35,6 +35,7 @@ class Answer:
     reason: str = ""
     probability: float | None = None
     flagged: bool = False
+    fault: str = ""  # Records that were not arriving when the estimate was made.
 
     @classmethod
     def of(
@@ -44,6 +45,7 @@ class Answer:
         probability: float | None,
         flagged: bool | None,
         staleness: Staleness | None,
+        fault: str = "",
     ) -> "Answer":
         if status is None:
             return cls(State.NOT_RUN, NOT_RUN)
@@ -51,7 +53,10 @@ class Answer:
             return cls(State.SUSPENDED, SUSPENDED)
         if staleness:
             return cls(State.STALE, f"{staleness} The next `chartproof precompute` redoes it.")
-        return cls(_STATES[Status(status)], reason or "", probability, bool(flagged))
+        state = _STATES[Status(status)]
+        return cls(
+            state, reason or "", probability, bool(flagged), fault * (state is State.ESTIMATED)
+        )
 
     @property
     def headline(self) -> str:

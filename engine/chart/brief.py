@@ -10,6 +10,7 @@ from engine.chart import wording
 from engine.chart.answers import Answer, State
 from engine.chart.claims import Claim, claims, red_flag_claims
 from engine.chart.events import hides_something
+from engine.chart.faults import cautions
 from engine.chart.models import ModelNote
 from engine.chart.patients import Chart
 from engine.chart.worklist import questions
@@ -100,9 +101,10 @@ def card(chart: Chart, task: Task, case: Case) -> Card:
     row = results.assessment(view, task.name, subject, case.id)
     standing = results.standings(view, task.name, [subject])[subject]
     staleness = stale_cases(view, task, [subject]).get((subject, case.id))
-    answer = Answer.of(row.status, row.reason, row.probability, row.flagged, staleness)
     model = next(m for m in view.models if (m.task, m.version) == (task.name, row.version))
     is_open = standing.undecided and standing.case_id == case.id
+    fault = cautions(view, task.name, {subject: (case.moment, is_open)}).get(subject, "")
+    answer = Answer.of(row.status, row.reason, row.probability, row.flagged, staleness, fault)
     if row.detail is None:
         return Card(answer, ModelNote.of(model), is_open)
     explanation = Explanation.model_validate_json(row.detail)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
 
+from engine.chart.blocks import Text, Tone
 from engine.chart.wording import in_sentence
 from engine.evaluation.stored import FEEDS, Fault, Monitoring
 from store import reports
@@ -18,7 +19,7 @@ def cautions(
     view: View, task: str, cases: Mapping[int, tuple[datetime | None, bool]]
 ) -> dict[int, str]:
     """For those of the patients whose case a fault touches. A case is its moment, and if open."""
-    faults = task_faults(view, task)
+    faults = _faults(view, task)
     if not faults:
         return {}
     found = {}
@@ -31,8 +32,14 @@ def cautions(
     return found
 
 
+def ongoing(view: View, task: str) -> list[Text]:
+    advice = "Estimates marked ⚠ may be too low."
+    faults = (fault for fault in _faults(view, task) if fault.is_ongoing)
+    return [Text(f"{fault.message} {advice}", Tone.WARNING) for fault in faults]
+
+
 @lru_cache(maxsize=64)
-def task_faults(view: View, task: str) -> list[Fault]:
+def _faults(view: View, task: str) -> list[Fault]:
     model = view.live_models.get(task)
     stored = model and reports.latest(view, model, ReportKind.MONITORING)
     return Monitoring.model_validate_json(stored.body).faults if stored else []

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from engine.chart import wording
 from engine.chart.blocks import Block, Text, Tone
+from engine.chart.models import choice_id
 from engine.chart.versions import stage_of, versions_of
 from engine.chart.worklist import questions
 from engine.evaluation.stored import Monitoring, Validation, read_monitoring, read_validation
@@ -43,11 +44,6 @@ def choices(view: View, task: str) -> list[Choice]:
     if task == TEMPORAL:
         found.append(Choice(choice_id(task, DEFAULT_GATE), "Default gate", None))
     return sorted(found, key=lambda each: each.id != choice_id(task, live_version(view, task)))
-
-
-def choice_id(task: str, version: int | None) -> str:
-    """With the task, so that an address does not carry one task's version over to another."""
-    return f"{task}-{version}"
 
 
 def chosen_model(view: View, task: str, version: int | None) -> Model | None:

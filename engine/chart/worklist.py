@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from engine.chart import wording
 from engine.chart.answers import Answer
+from engine.chart.faults import cautions
 from engine.chart.models import ModelNote
 from engine.chart.patients import before_reviews, describe
 from engine.precompute.plan import stale_subjects
@@ -81,6 +82,8 @@ def lines(view: View, task: Task, query: WorklistQuery) -> list[Line]:
     last_run = view.last_seal(BatchKind.RUN)
     page = _page(before_reviews(view), query, last_run.batch_id if last_run else None)
     stale = stale_subjects(view, task, page["subject_id"].to_list())
+    cases = page.select("subject_id", "prediction_time", "undecided").iter_rows()
+    faults = cautions(view, task.name, {subject: (at, is_open) for subject, at, is_open in cases})
     found = []
     for row in page.iter_rows(named=True):
         staleness, moment = stale.get(row["subject_id"]), row["prediction_time"]
@@ -91,7 +94,12 @@ def lines(view: View, task: Task, query: WorklistQuery) -> list[Line]:
                 row["source"],
                 describe(row["age"], row["sex"], row["deceased"]),
                 Answer.of(
-                    row["status"], row["reason"], row["probability"], row["flagged"], staleness
+                    row["status"],
+                    row["reason"],
+                    row["probability"],
+                    row["flagged"],
+                    staleness,
+                    faults.get(row["subject_id"], ""),
                 ),
                 wording.day(moment, view.sources[row["source"]].clock) if moment else "",
                 bool(row["undecided"]),

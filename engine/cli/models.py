@@ -23,7 +23,7 @@ def train(
     ] = None,
 ) -> None:
     """Fit a new model version. A task's first sound one goes live; later ones wait."""
-    from engine.precompute import gate_training, training
+    from engine.precompute import gate_training, reporting, training
     from engine.records.tasks import TEMPORAL
     from store.view import View
     from store.workspace import Workspace
@@ -40,6 +40,7 @@ def train(
             print(f"The temporal gate is ready: {gate.name} {gate.version}.")
         if set(tasks) - {TEMPORAL} if tasks else not annotations:
             models += training.train(open_workspace(context), tasks or (), progress)
+            reporting.validate_waiting(open_workspace(context), models, progress)
     for model in models:
         print(describe_model(View.of(open_workspace(context)), model))
     fail_if_refused(models)
@@ -90,3 +91,4 @@ def describe_run(view: "View", report: "RunReport") -> Iterator[str]:
     for reason, patients in report.unread.items():
         yield f"temporal: failed for {patients:,} patients. {reason}"
     yield "Published." if report.published else "Nothing has changed since the last run."
+    yield from report.warnings

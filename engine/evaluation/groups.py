@@ -46,7 +46,8 @@ def judge_groups(
     cases: Cases, overall: Performance, smallest: int
 ) -> tuple[dict[str, Breakdown], list[str]]:
     """The figures by trait and period, and what they show to be wrong."""
-    found, aurocs, parts = {}, {}, {"Overall": cases.rows}
+    found, parts = {}, {"Overall": cases.rows}
+    aurocs: dict[str, Estimate | None] = {}
     for by in (*TRAITS, PERIOD):
         shown, cover = shown_groups(cases.rows, by, smallest)
         groups = {

@@ -1,5 +1,6 @@
 """What is on record about each case: the patient's groups, its feeds, and its commonest inputs."""
 
+import math
 from collections.abc import Sequence
 
 import polars as pl
@@ -16,7 +17,7 @@ from store.shards import Kind
 from store.tables import Clock, FollowUp, Source
 from store.view import View
 
-AGE_BANDS = {18: "under 18", 45: "18 to 44", 65: "45 to 64", 80: "65 to 79", None: "80 or over"}
+AGE_BANDS = {18: "under 18", 45: "18 to 44", 65: "45 to 64", 80: "65 to 79", math.inf: "80 or over"}
 AGE = pl.Enum(list(AGE_BANDS.values()))
 MOST_INPUTS = 25  # Of measurements, and of codes.
 LEAST_SHARE = 0.05
@@ -95,10 +96,11 @@ def described(record: AsOf, inputs: Sequence[Input] = ()) -> pl.DataFrame:
     rows = record.cases.lazy().select("case")
     for part in (traits, feeds, values) if inputs else (traits, feeds):
         rows = rows.join(part, "case", how="left", maintain_order="left")
-    breaks = [limit for limit in AGE_BANDS if limit]
-    band = pl.col("years").cut(breaks, labels=list(AGE_BANDS.values()), left_closed=True)
+    band = pl.coalesce(
+        pl.when(pl.col("years") < end).then(pl.lit(name)) for end, name in AGE_BANDS.items()
+    )
     return (
-        rows.with_columns(pl.col(list(FEEDS)).fill_null(False), Age=band.cast(pl.String).cast(AGE))
+        rows.with_columns(pl.col(list(FEEDS)).fill_null(False), Age=band.cast(AGE))
         .drop("case")
         .collect()
     )

@@ -9,6 +9,7 @@ from engine.hashing import digest
 from engine.precompute.cluster import cluster
 from engine.precompute.executors import Elsewhere, Here, Pool, default_workers, processes
 from engine.precompute.graphing import Rows
+from engine.precompute.reporting import report_on
 from engine.precompute.training import JOB, train_where_needed, with_patients
 from engine.precompute.work import Scope, Work, patients_of, portions, weighed
 from engine.progress import Progress, silent
@@ -33,6 +34,7 @@ class RunReport:
     unread: Counter[str] = field(default_factory=Counter)  # Patients, by why their notes failed.
     resumed: int = 0
     published: bool = False
+    warnings: list[str] = field(default_factory=list)  # Missing feeds, drift and weak groups.
 
 
 def precompute(
@@ -74,6 +76,8 @@ def precompute(
             report.published = True
         else:
             batch.discard()
+        if not only:
+            report.warnings = report_on(workspace, tasks, progress)
     return report
 
 

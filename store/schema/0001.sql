@@ -154,6 +154,18 @@ CREATE TABLE bound (
     reason TEXT NOT NULL
 );
 
+CREATE TABLE report (
+    id INTEGER PRIMARY KEY,
+    batch_id INTEGER NOT NULL,
+    task TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    seen_seq INTEGER NOT NULL,
+    sensitive INTEGER NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX report_by_model ON report (task, version, kind, id, batch_id);
+
 CREATE TABLE assessment (
     id INTEGER PRIMARY KEY,
     batch_id INTEGER NOT NULL,

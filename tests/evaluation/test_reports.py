@@ -25,6 +25,7 @@ from tests.fixtures.hospital import Hospital
 
 TASK, TODAY = "readmission", 1767
 VITALS = {"Heart rate": 88, "Respiratory rate": 18, "Temperature": 37, "Oxygen saturation": 95}
+VITALS |= {"Systolic blood pressure": 120, "Diastolic blood pressure": 70, "Weight": 70}
 
 
 def dossier(workspace):
@@ -40,14 +41,14 @@ def outage(pristine, tmp_path_factory):
     for number in range(12):
         patient, day = f"new{number}", TODAY + number
         hospital.patient(patient)
-        hospital.stay(f"s{number}", day, day + 2, patient, disposition="home")
+        hospital.stay(f"s{number}", day, day + 3, patient, disposition="home")
         for name in ("Furosemide", "Metoprolol"):
             hospital.event(name, day + 1, patient=patient, kind="medication")
         hospital.event("Heart failure", day + 1, patient=patient, kind="diagnosis")
         for name, value in VITALS.items():
-            for hours in (6, 18, 30, 42):
+            for hours in range(6, 72, 12):
                 hospital.event(name, day + hours / 24, value, patient, kind="vital")
-    hospital.ingest(on=TODAY + 14)
+    hospital.ingest(on=TODAY + 15)
     return hospital.workspace, precompute(hospital.workspace, [TASK])
 
 
@@ -62,7 +63,7 @@ def test_precompute_fills_the_reports_and_an_unchanged_night_writes_nothing(work
 
 def test_a_missing_feed_is_named_every_night_and_keeps_the_validation(outage, published):
     workspace, night = outage
-    (fault,) = (each for each in night.warnings if "FAULT" in each)
+    fault = night.warnings[0]
     assert re.match(r"readmission: FAULT. Lab results from \w+ are missing since", fault)
     assert fault in precompute(workspace, [TASK]).warnings
     assert dossier(workspace).validation == dossier(published).validation
@@ -73,8 +74,10 @@ def test_patients_without_the_feed_do_not_look_healthy(outage, open_page):
     assert "Lab results from" in open_page(workspace, "models").text
     assert "Lab results from" in open_page(workspace, "worklist").text
     assert "No feed of lab results" in open_page(workspace, "brief", patient="new5").text
-    earlier = View.of(workspace).patients().filter(patient_id="1")["patient_id"].item()
-    assert "No feed" not in open_page(workspace, "brief", patient=earlier).text
+    earlier = View.of(workspace).patients()["patient_id"].min()
+    brief = open_page(workspace, "brief", patient=earlier).text
+    assert "Usual here" in brief
+    assert "No feed" not in brief
 
 
 def test_a_nights_update_equals_starting_again_as_outcomes_mature(outage, tmp_path, monkeypatch):

@@ -53,7 +53,7 @@ def test_from_worklist_to_brief_to_timeline_without_leaving_loopback(browser, li
 
     page.get_by_role("link", name="Open").first.click()
     expect(page.locator(".cp-who")).to_contain_text(patient)
-    expect(page.get_by_text("KAMELEON, version 1").last).to_be_in_viewport()
+    expect(page.get_by_text("Model facts").last).to_be_in_viewport()
     page.get_by_role("button", name="Source").first.click()
     expect(page.get_by_role("dialog")).to_contain_text(".csv, row")
     page.keyboard.press("Escape")

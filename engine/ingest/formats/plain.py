@@ -14,7 +14,7 @@ from store.shards import Anchor, Kind
 
 SOURCE = SourceKind("tables")
 KINDS = (Kind.DIAGNOSIS, Kind.PROCEDURE, Kind.MEDICATION, Kind.LAB, Kind.VITAL, Kind.OBSERVATION)
-TRAITS = "birth_date death_time sex race ethnicity"
+TRAITS = "birth_date death_time sex race ethnicity facility"
 RETRACTED = ("entered-in-error", "entered in error", "retracted", "deleted")
 AGE_BAND = r"^[\[(]?(\d+) ?(?:-|\u2013|to) ?(\d+)[)\]]?$"
 _AT_DEPARTURE = pl.lit(Anchor.DEPARTURE.value)
@@ -35,7 +35,7 @@ def patients(rows: Rows) -> None:
     patient = rows.required("patient_id")
     rows.identify(patient, patient)
     rows.life(rows.time("birth_date", partial=True), rows.time("death_time"))
-    for code in (codes.SEX, codes.RACE, codes.ETHNICITY):
+    for code in (codes.SEX, codes.RACE, codes.ETHNICITY, codes.SITE):
         rows.trait(code, rows.term(code.lower()))
 
 
@@ -115,7 +115,7 @@ def note(rows: Rows, stay: pl.Expr, at: Moment) -> None:
 
 def traits(rows: Rows, stay: pl.Expr, at: Moment) -> None:
     """What a row says of its patient is known from that row on, so no later row shows early."""
-    for code in (codes.SEX, codes.RACE, codes.ETHNICITY):
+    for code in (codes.SEX, codes.RACE, codes.ETHNICITY, codes.SITE):
         if rows.has(code.lower()):
             stated = rows.term(code.lower())
             text = codes.sex(stated) if code == codes.SEX else stated
