@@ -93,11 +93,12 @@ def draw_answer(card: Card, outcome_name: str) -> None:
     if answer.state is not State.ESTIMATED:
         show(div("cp-answer", *top), div("", with_commands(answer.reason)))
         return
-    timing = "" if card.is_open else " A past case."
+    remarks = " A past case." * (not card.is_open)
+    remarks += " Red flags always raise the flag." * bool(card.red_flags)
     show(
         div("cp-answer", top[0], span("cp-outcome", f"like this {outcome_name}"), top[1]),
         answers.fault(answer, in_full=True) or answers.scale(answer, model.usual),
-        span("cp-muted", f"{model.usual_words}{timing} "),
+        span("cp-muted", f"{model.usual_words}{remarks} "),
         span("cp-caution", model.caution) if model.caution else None,
     )
 

@@ -31,13 +31,14 @@ def choose_card(chart: Chart, method: str) -> Chosen:
     if not questions:
         stop("No question uses this method", "A file in the workspace's `tasks` folder adds one.")
     questions.sort(key=lambda each: each.urgency, reverse=True)
-    task_box, case_box = st.columns(2)
-    with task_box:
-        question = choose("Question", "task", questions, lambda q: (q.task.name, q.task.title))
+    question, boxes = questions[0], iter(st.columns(2))
+    if len(questions) > 1:
+        with next(boxes):
+            question = choose("Question", "task", questions, lambda q: (q.task.name, q.task.title))
     if not question.cases:
         draw_without_case(question)
         st.stop()
-    with case_box:
+    with next(boxes):
         case = choose("Case", "case", question.cases, lambda case: (case.id, case.label))
     return Chosen(question.task, case, open_card(chart, question.task, case))
 

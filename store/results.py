@@ -231,6 +231,7 @@ def worklist_page(view: View, query: WorklistQuery, last_run: int | None) -> pl.
         "patient_id": pl.String,
         "sex": pl.String,
         "age": pl.Float64,
+        "stated_age": pl.String,
         "deceased": pl.Boolean,
     }
     standing = {**_ANSWER, "undecided": pl.Boolean}

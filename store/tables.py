@@ -152,6 +152,7 @@ class Patient(BatchRow, table=True):
     patient_id: str
     sex: str | None
     age: float | None  # Years, at the last record.
+    stated_age: str | None  # The band or bound, where `age` only stands in for one.
     deceased: bool
     last_time: datetime | None = _stored_as(DateTime)
     events: int

@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import JsonValue
 
 from engine.assessment import Explanation
-from engine.chart import wording
+from engine.chart import published, wording
 from engine.chart.answers import Answer, State
 from engine.chart.claims import Claim, claims, red_flag_claims
 from engine.chart.events import hides_something
@@ -62,19 +62,21 @@ def patient_questions(chart: Chart) -> list[Question]:
 
 def _question(chart: Chart, task: Task) -> Question:
     view, subject = chart.view, chart.subject
-    standing = results.standings(view, task.name, [subject]).get(subject)
+    standing = published.standing(chart, task.name)
     if standing is None:
         return Question(task, [], Answer.of(None, None, None, None, None))
-    rows = results.assessments(view, task.name, [subject]).sort("prediction_time", descending=True)
+    rows = published.assessments(chart, task.name).values()
     cases = [
-        Case(case, moment, case_label(chart, case, moment))
-        for case, moment, reason in rows.select("case_id", "prediction_time", "reason").rows()
-        if reason != WITHDRAWN
+        Case(row.case_id, row.prediction_time, case_label(chart, row.case_id, row.prediction_time))
+        for row in rows
+        if row.reason != WITHDRAWN
     ]
-    cases.sort(key=lambda case: case.id != standing.case_id)
+    cases.sort(
+        key=lambda case: (case.id == standing.case_id, case.moment or datetime.max), reverse=True
+    )
     has_red_flags = standing.red_flags is not None
     # Of a disease's cases, the brief shows the current one alone.
-    statuses = {standing.status} if task.method == ROUTING else set(rows["status"])
+    statuses = {standing.status} if task.method == ROUTING else {row.status for row in rows}
     applies = bool(cases) and (has_red_flags or statuses != {Status.NOT_APPLICABLE})
     staleness = None if applies else stale_subjects(view, task, [subject]).get(subject)
     answer = Answer.of(standing.status, standing.reason, None, None, staleness)
@@ -98,8 +100,9 @@ def answer_to(chart: Chart, question: Question) -> Answer:
 
 def card(chart: Chart, task: Task, case: Case) -> Card:
     view, subject = chart.view, chart.subject
-    row = results.assessment(view, task.name, subject, case.id)
-    standing = results.standings(view, task.name, [subject])[subject]
+    row = published.assessments(chart, task.name)[case.id]
+    standing = published.standing(chart, task.name)
+    assert standing is not None
     staleness = stale_cases(view, task, [subject]).get((subject, case.id))
     model = next(m for m in view.models if (m.task, m.version) == (task.name, row.version))
     is_open = standing.undecided and standing.case_id == case.id

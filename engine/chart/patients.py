@@ -22,7 +22,7 @@ class Chart:
 
     @classmethod
     def of(cls, view: View, patient: Patient) -> "Chart":
-        description = describe(patient.age, patient.sex, patient.deceased)
+        description = describe(patient.age, patient.stated_age, patient.sex, patient.deceased)
         return cls(view, patient.subject_id, patient.patient_id, patient.source, description)
 
     @classmethod
@@ -52,9 +52,9 @@ def find_charts(view: View, patient_id: str, source: str | None = None) -> list[
     return [Chart.of(view, patient) for patient in found if source in (None, patient.source)]
 
 
-def describe(age: float | None, sex: str | None, deceased: bool) -> str:
+def describe(age: float | None, stated_age: str | None, sex: str | None, deceased: bool) -> str:
     parts = [
-        wording.age(age) if age is not None else None,
+        wording.age(age, stated_age) if age is not None else None,
         sex,
         "deceased" if deceased else None,
     ]

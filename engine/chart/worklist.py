@@ -92,7 +92,7 @@ def lines(view: View, task: Task, query: WorklistQuery) -> list[Line]:
                 row["subject_id"],
                 row["patient_id"],
                 row["source"],
-                describe(row["age"], row["sex"], row["deceased"]),
+                describe(row["age"], row["stated_age"], row["sex"], row["deceased"]),
                 Answer.of(
                     row["status"],
                     row["reason"],

@@ -25,8 +25,8 @@ def age_at(moment: pl.Expr) -> pl.Expr:
 
 
 def describe_patients(events: pl.DataFrame) -> pl.DataFrame:
-    """`sex`, `age` at the last record, `deceased`, `last_time` and `events` for each patient."""
-    kind = pl.col("kind")
+    """Each patient's row of the index. `age` is at the last record."""
+    kind, age = pl.col("kind"), age_at(pl.col("last_time"))
     is_fatal = (kind == Kind.DEPARTURE) & (pl.col("text_value") == codes.DIED)
     totals = events.group_by("subject_id").agg(
         deceased=((kind == Kind.DEATH) | is_fatal).any(),
@@ -40,7 +40,12 @@ def describe_patients(events: pl.DataFrame) -> pl.DataFrame:
         .group_by("subject_id")
         .agg(
             sex=pl.col("text_value").filter(pl.col("code") == codes.SEX).last(),
-            age=age_at(pl.col("last_time")).drop_nulls().last(),
+            age=age.drop_nulls().last(),
+            stated_age=pl.when(age == HIDDEN_AGE, code=codes.BIRTH)
+            .then(pl.lit(f"{HIDDEN_AGE:.0f}+"))
+            .otherwise("text_value")
+            .filter(age.is_not_null())
+            .last(),
         )
     )
     return totals.join(traits, "subject_id", how="left")

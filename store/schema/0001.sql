@@ -49,6 +49,7 @@ CREATE TABLE patient (
     patient_id TEXT NOT NULL,
     sex TEXT,
     age REAL,
+    stated_age TEXT,
     deceased INTEGER NOT NULL,
     last_time TEXT,
     events INTEGER NOT NULL

@@ -2,7 +2,10 @@ import socket
 from urllib.parse import urlsplit
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+
+from components.navigation import PLACES
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +67,21 @@ def test_from_worklist_to_brief_to_timeline_without_leaving_loopback(browser, li
     expect(page.locator(".js-plotly-plot")).to_contain_text("Labs")
     expect(page.locator(".cp-who")).to_contain_text(patient)
     assert {urlsplit(url).hostname for url in asked} - {None} == {"127.0.0.1"}
+
+
+def test_every_page_has_an_address_and_passes_axe(browser, link):
+    def faults():
+        page.wait_for_selector("[data-test-script-state=notRunning]")
+        expect(page.locator("[data-stale=true], [data-testid=stSkeleton]")).to_have_count(0)
+        found = Axe().run(page).response["violations"]
+        return [(fault["id"], node["html"]) for fault in found for node in fault["nodes"]]
+
+    page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
+    page.goto(link.replace("/?", "/worklist?"))
+    expect(page.locator("h1")).to_have_text("Whom do I look at first?")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.get_by_role("link", name="Open").first.click()
+    for place in reversed(PLACES):
+        page.get_by_test_id("stSidebar").get_by_role("link", name=place.title, exact=True).click()
+        expect(page).to_have_title(f"{place.title} · Chartproof")
+        assert faults() == [], place.title

@@ -131,3 +131,16 @@ def test_pages_load_no_model_library(command):
         [sys.executable, "-c", script], cwd=root, capture_output=True, check=True
     )
     assert loaded.stdout.strip() == b""
+
+
+def test_an_age_that_the_source_gives_roughly_is_shown_roughly(open_page, hospital):
+    for patient, age in (("p", "[70-80)"), ("q", "90+"), ("r", "1")):
+        hospital.stay("s", 0, 5, patient=patient, age=age)
+    hospital.patient("hidden", born="1720-01-01")
+    hospital.stay("s", 0, 5, patient="hidden")
+    hospital.ingest()
+    text = open_page(hospital.workspace, "worklist").text
+    for words in ("p 70 to 79 years", "q 90 years or over", "r 1 year ", "hidden 90 years or over"):
+        assert words in text
+    events = open_page(hospital.workspace, "timeline", patient="p").app.dataframe[0].value
+    assert "70 to 79 years" in list(events["Result"])
