@@ -203,4 +203,5 @@ def as_text(column: str, dtype: pl.DataType) -> pl.Expr:
 
 
 def _without(text: pl.Expr, empty: list[str]) -> pl.Expr:
-    return pl.when(~text.is_in(empty)).then(text)
+    """With `when` and `then`, Polars would copy a lone long cell into every empty one."""
+    return text.replace(empty, None)

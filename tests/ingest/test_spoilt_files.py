@@ -4,6 +4,7 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 
+from engine.ingest.cells import Cells
 from store.errors import BadInput
 from store.verify import verify
 from tests.ingest.conftest import Site
@@ -52,3 +53,9 @@ def test_a_zip_that_lost_its_start_is_corrupt(site):
     whole = packed(TABLES, "zip")
     with pytest.raises(BadInput, match="cut short or corrupt"):
         site.extract({"a.zip": whole[:40] + whole[80:]})
+
+
+def test_one_long_cell_in_an_empty_column_takes_its_own_room_only():
+    frame = pl.DataFrame({"unit": [None] * 999 + ["z" * 10_000]})
+    lower = frame.select(Cells(frame, None, None).term("unit").str.to_lowercase())
+    assert lower.to_arrow(compat_level=pl.CompatLevel.newest()).get_total_buffer_size() < 100_000
