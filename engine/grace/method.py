@@ -41,7 +41,7 @@ UNFAMILIAR = (
     "examination would help."
 )
 TOO_FEW_NOTES = "Too few past cases have a note from before the decision. More notes would help."
-OTHER_ENCODER = "The model learnt with another encoder. `chartproof train` fits one for this one."
+OTHER_MODEL = "The model learnt with another {}. `chartproof train` fits one for this one."
 
 Answer = tuple[Status, str | None, float | None, bool | None]
 
@@ -71,10 +71,12 @@ def fit(examples: Iterable[Examples], task: Task, site: Site, advance: Advance) 
 def load(folder: Path, task: Task, site: Site) -> Fitted:
     if not (folder / MANIFEST).is_file():
         return RulesAlone(TOO_FEW_NOTES)
-    if json.loads((folder / MANIFEST).read_text())["encoder"] != site.settings.encoder:
-        return RulesAlone(OTHER_ENCODER)
+    options = task.options_as(Options)
+    then, now = json.loads((folder / MANIFEST).read_text()), _fitted_with(options, site)
+    if changed := [name for name in now if then.get(name) != now[name]]:
+        return RulesAlone(OTHER_MODEL.format(changed[0]))
     pipelines = cache(lambda fold: Pipeline.load(folder / f"fold-{fold}"))
-    return Grace(pipelines, task.options_as(Options), site)
+    return Grace(pipelines, options, site)
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Grace:
     site: Site
 
     def save(self, folder: Path) -> None:
-        (folder / MANIFEST).write_text(json.dumps({"encoder": self.site.settings.encoder}))
+        (folder / MANIFEST).write_text(json.dumps(_fitted_with(self.options, self.site)))
         for fold in range(FOLDS):
             self.pipelines(fold).save(folder / f"fold-{fold}")
 
@@ -157,9 +159,15 @@ class Grace:
         return Encoder(self.site.settings, self.site.cache, tuned)
 
 
+def _fitted_with(options: Options, site: Site) -> dict[str, str | None]:
+    """The probabilities were earned with these, and with no others."""
+    chat_model = site.settings.chat_model if options.reasoner == "chat" else None
+    return {"encoder": site.settings.encoder, "chat model": chat_model}
+
+
 def _without_estimate(node: Node) -> Answer:
     if node.pathway.failure:
-        return Status.FAILED, f"There is no reasoning, as {node.pathway.failure}.", None, None
+        return Status.FAILED, node.pathway.failure, None, None
     return Status.ABSTAINED, UNFAMILIAR if node.is_readable else NO_NOTE, None, None
 
 

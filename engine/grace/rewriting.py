@@ -19,17 +19,25 @@ class Edit(NamedTuple):
 
 
 class Rewritten:
-    """Of two edits that overlap, the one given first is made."""
+    """Of two edits that overlap, the one given first is made, so a mask is never lost.
+
+    >>> Rewritten("c/o Dell", [Edit(Span(2, 8), "[NAME]"), Edit(Span(0, 3), "complains")]).text
+    'c/[NAME]'
+    """
 
     def __init__(self, original: str, edits: Iterable[Edit]) -> None:
         self._stretches: list[tuple[Span, Span]] = []  # Of each edit: in the new text, in the old.
         pieces, position, length = [], 0, 0
-        for span, replacement in sorted(edits, key=lambda edit: edit.span.start):
-            if span.start >= position:
-                start = length + span.start - position
-                pieces += [original[position : span.start], replacement]
-                position, length = span.end, start + len(replacement)
-                self._stretches.append((Span(start, length), span))
+        made: list[Edit] = []
+        for edit in edits:
+            place = bisect_right(made, edit)
+            if not any(edit.span.overlaps(e.span) for e in made[max(place - 1, 0) : place + 1]):
+                made.insert(place, edit)
+        for span, replacement in made:
+            start = length + span.start - position
+            pieces += [original[position : span.start], replacement]
+            position, length = span.end, start + len(replacement)
+            self._stretches.append((Span(start, length), span))
         self.text = "".join(pieces) + original[position:]
 
     def source_of(self, span: Span) -> Span:

@@ -11,11 +11,10 @@ from engine.evaluation.folds import FOLDS, INNER_FOLDS, Flags, Integers
 from engine.grace.nodes import Node, read_nodes
 from engine.grace.options import Options
 from engine.grace.visits import before_decision, notes_by_case
+from engine.llm.exchange import check_failures
 from engine.site import Site
-from store.errors import ChartproofError
 
 CASES_PER_READING = 2_000
-MOST_FAILURES = 0.1  # The share of cases that may go without the chat model's reasoning.
 
 Split = tuple[Integers, Integers]  # Rows to fit on, and rows to validate on.
 
@@ -40,12 +39,7 @@ class Sample:
             labels += batch.labels[: len(wanted)].to_list()
             if len(nodes) == options.most_cases:
                 break
-        failures = [node.pathway.failure for node in nodes if node.pathway.failure]
-        if len(failures) > MOST_FAILURES * len(nodes):
-            raise ChartproofError(
-                f"{len(failures)} of {len(nodes)} training cases got no reasoning, as "
-                f"{failures[0]}: check the chat settings and train again."
-            )
+        check_failures([n.pathway.failure for n in nodes if n.pathway.failure], len(nodes))
         return cls(nodes, np.array(labels))
 
     @property

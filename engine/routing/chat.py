@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import Field
 
-from engine.llm.client import ChatClient, Content, NoReply, ReplySchema
-from engine.llm.exchange import load_prompt
+from engine.llm.client import Calls, ChatClient, Content, NoReply, ReplySchema
+from engine.llm.exchange import Prompt, load_prompt
 from engine.routing.guidance import Guidance
 from engine.routing.messages import (
     Ask,
@@ -140,6 +140,20 @@ class ChatRoles:
                     critiques.append(Critique(each.fault, each.hard, key, "chat", (), unasked))
         return reviews
 
+    def likely_calls(self, briefing: Briefing, rounds: int) -> Iterator[Calls]:
+        """What would be asked about a case that the built-in roles ended with this briefing."""
+        offered = Briefing(briefing.summary)
+        if briefing.summary.facts:
+            yield Calls(_prompt("summary", {"facts": _written(briefing.summary.facts)}), Chosen)
+        yield Calls(_prompt("questions", self._brief(offered)), Questions)
+        for answer in briefing.slices.values():
+            offered.receive(self._offer(answer))
+        whole = self._brief(offered) | {"assessment": _assessment(briefing.draft)}
+        yield Calls(_prompt("questions", whole), Questions, 0, rounds - 1)
+        yield Calls(_prompt("retrieval", whole), Chosen, 0, rounds)
+        yield Calls(_prompt("assessment", whole), RiskProfile, 1, rounds)
+        yield Calls(_prompt("review", whole), Objections, 1, rounds)
+
     def _put(
         self,
         step: str,
@@ -148,9 +162,8 @@ class ChatRoles:
         fields: Iterable[dict[str, str] | None],
     ) -> list[Content | None]:
         """None where there was nothing to ask, or where the case has failed."""
-        wording = load_prompt(f"routing_{step}")
         due = {
-            number: wording.fill(**own)[0]
+            number: _prompt(step, own)
             for number, own in enumerate(fields)
             if own and not briefings[number].failure
         }
@@ -221,6 +234,10 @@ class ChatRoles:
         rationale = reply.rationale if is_safe else ""
         claims.sort(key=lambda claim: -abs(self.guidance.points(claim)))
         return Draft(reply.score, tuple(claims), reply.already_present, rationale)
+
+
+def _prompt(step: str, fields: dict[str, str]) -> Prompt:
+    return load_prompt(f"routing_{step}").fill(**fields)[0]
 
 
 def fact_id(fact: Fact) -> str:

@@ -50,12 +50,16 @@ class Loop:
     @classmethod
     def of(cls, guidance: Guidance, site: Site) -> "Loop":
         if site.settings.routing_roles == "built_in":
-            roles = BuiltInRouter(), BuiltInPredictor(guidance), BuiltInReviewer(guidance)
-            return cls(guidance, site, *roles)
+            return cls.built_in(guidance, site)
         from engine.routing.chat import ChatRoles
 
         chat = ChatRoles(guidance, site.chat)
         return cls(guidance, site, chat, chat, chat)
+
+    @classmethod
+    def built_in(cls, guidance: Guidance, site: Site) -> "Loop":
+        roles = BuiltInRouter(), BuiltInPredictor(guidance), BuiltInReviewer(guidance)
+        return cls(guidance, site, *roles)
 
     def run(self, record: AsOf) -> list[Briefing]:
         dossiers = Library(record, self.guidance, self.site.terminology).dossiers

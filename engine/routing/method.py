@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from engine.assessment import FEWEST_PATIENTS, Assessment, Examples
 from engine.evaluation.folds import FOLDS, Flags, Floats, Integers, folds_of, patient_hashes
 from engine.hardware import tree_device
+from engine.llm.exchange import check_failures
 from engine.progress import Advance
 from engine.records.as_of import AsOf
 from engine.records.tasks import Task
@@ -58,21 +59,25 @@ def load(folder: Path, task: Task, site: Site) -> "Routing":
 
 def gather(loop: Loop, examples: Iterable[Examples]) -> tuple[Inputs, Flags, Integers]:
     """The inputs, labels and patients of the cases whose assessment stands, up to the cap."""
-    parts, labels, patients, cause = [], np.zeros(0, bool), np.zeros(0, int), ""
+    parts, labels, patients = [], np.zeros(0, bool), np.zeros(0, int)
+    read, failures = 0, []
     for batch in examples:
         briefings = loop.run(batch.record)
         faults = [non_answer(briefing) for briefing in briefings]
-        cause = next((fault[1] for fault in faults if fault), cause)
+        read += len(faults)
+        failures += [reason for status, reason in filter(None, faults) if status is Status.FAILED]
         if cases := [case for case, fault in enumerate(faults) if not fault]:
             parts.append(inputs_of(loop, batch.record, briefings, [Variant(c) for c in cases]))
             labels = np.concatenate([labels, batch.labels.to_numpy()[cases]])
             patients = np.concatenate([patients, patient_hashes(batch.record.cases)[cases]])
-        if len(labels) >= MOST_CASES:
+        if read >= MOST_CASES:
             break
-    if cause and min(len(set(patients[labels])), len(set(patients[~labels]))) < FEWEST_PATIENTS:
+    check_failures(failures, read)
+    fewest = min(len(set(patients[labels])), len(set(patients[~labels])))
+    if len(labels) < read and fewest < FEWEST_PATIENTS:
         raise BadInput(
-            f"Too few assessments stood for a readout to learn from. {cause} Check the chat "
-            'endpoint, or set routing_roles = "built_in".'
+            "Too few assessments stood up to review for a readout to learn from. Raise "
+            'routing_rounds, choose another chat model, or set routing_roles = "built_in".'
         )
     return Inputs.joined(parts), labels, patients
 

@@ -22,8 +22,8 @@ from store.shards import Kind
 
 UNDATED_DAYS = 36_500.0  # An undated event lies in no window.
 LONGEST_STAY = timedelta(days=120)  # A stay with no discharge on record does not last for ever.
-POSITIVE = r"(?i)^\W*(pos|detected|reactive|abnormal|high)"
-NEGATIVE = r"(?i)^\W*(neg|not detected|non-?reactive|normal)"
+POSITIVE = r"(?i)^\W*(pos|positive|detected|reactive|abnormal|high)([^a-z]|$)"
+NEGATIVE = r"(?i)^\W*(neg|negative|not detected|non-?reactive|normal)([^a-z]|$)"
 
 _KIND, _TIME, _VALUE = pl.col("kind"), pl.col("time"), pl.col("value")
 _FIELDS = ("event_id", "version", "days_ago", "day", "days_on_record", "code", "name", "value")

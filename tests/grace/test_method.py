@@ -42,7 +42,7 @@ from store.tables import Status
 from store.view import View
 from store.workspace import Workspace
 from tests.fixtures.hospital import Hospital
-from tests.llm.scripted_server import Response, completion, serving
+from tests.llm.scripted_server import Endpoint, Response, completion, serving
 
 TASK, END = "locus_of_care", datetime(2025, 1, 1)
 LITTLE = 'profile = "quick"\ntrials = 1\nsteps = 8\npopulation = 3\ngenerations = 2\n'
@@ -320,9 +320,23 @@ def test_a_bad_reply_fails_the_case_and_its_red_flags_stand(chatting, clinic, re
     assert (answer.status, len(answer.explanation.red_flags)) == (Status.FAILED, 2)
 
 
+def test_a_step_that_states_a_value_of_its_own_is_dropped(chatting, clinic):
+    invented = step(3)["steps"][0] | {"inference": "A pulse of 173 is dangerous."}
+    with serving(lambda _: completion({"steps": [invented, *step(3)["steps"]]})) as endpoint:
+        (answer,) = chatting(endpoint).assess(clinic.record(9999, "mild"), [0])
+    assert [each["inference"] for each in answer.explanation.trail["steps"]] == ["It is mild."]
+
+
+def test_a_model_gives_no_number_with_a_reasoner_that_it_did_not_learn_with(setting):
+    view, site, task, _ = setting
+    chatty = task.model_copy(update={"options": task.options | {"reasoner": "chat"}})
+    other = Site(site.folder, Endpoint("http://127.0.0.1:8650").settings(), site.terminology)
+    assert "another chat model" in load_model(view, view.live_models[TASK], chatty, other).reason
+
+
 def test_training_stops_when_the_chat_model_fails(chatting, setting):
     view, _, _, cases = setting
     with serving(lambda _: Response(status=500)) as endpoint:
         model = chatting(endpoint)
-        with pytest.raises(ChartproofError, match="3 of 3 training cases got no reasoning"):
+        with pytest.raises(ChartproofError, match="3 failures in 3 cases"):
             Sample.gather(examples(view, cases.head(3)), model.site, model.options)

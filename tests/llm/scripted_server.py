@@ -20,9 +20,14 @@ class Response:
     hang_up: bool = False
 
 
-def completion(content: object, delay: float = 0) -> Response:
+def completion(content: object, delay: float = 0, ending: str = "stop", **more) -> Response:
     text = content if isinstance(content, str) else json.dumps(content)
-    return Response(json.dumps({"choices": [{"message": {"content": text}}]}), delay=delay)
+    choice = {"message": {"content": text}, "finish_reason": ending}
+    return Response(json.dumps({"choices": [choice], **more}), delay=delay)
+
+
+def error(status: int, headers: dict[str, str] | None = None, **details: str) -> Response:
+    return Response(json.dumps({"error": {"message": "Secret", **details}}), status, headers or {})
 
 
 @dataclass
@@ -30,6 +35,8 @@ class Endpoint:
     url: str = ""
     requests: list[dict] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)
+    times: list[float] = field(default_factory=list)
+    at_once: list[int] = field(default_factory=list)  # In flight, as each request arrived.
 
     def settings(self, **changes) -> Settings:
         return Settings(**{"chat_url": self.url, "chat_model": "m", "chat_retries": 0, **changes})
@@ -38,15 +45,19 @@ class Endpoint:
 @contextmanager
 def serving(script: Callable[[str], Response]) -> Iterator[Endpoint]:
     """`script` is given each request's user message."""
-    endpoint = Endpoint()
+    endpoint, flying = Endpoint(), set()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             endpoint.requests.append(request)
             endpoint.keys.append(self.headers["Authorization"])
+            endpoint.times.append(time.monotonic())
+            flying.add(self)
+            endpoint.at_once.append(len(flying))
             response = script(request["messages"][-1]["content"])
             time.sleep(response.delay)
+            flying.remove(self)
             if response.hang_up:
                 return
             with suppress(ConnectionError):
