@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from engine.llm.exchange import Exchange, Prompt
-from engine.llm.pacing import Pace
+from engine.llm.pacing import PATIENCE_SECONDS, Pace
 from engine.llm.protocol import Connection, Fault, Kind, wire_schema
 from engine.settings import Settings
 from store.cache import Cache
@@ -66,8 +66,10 @@ def as_sent(prompt: Prompt, schema: type[ReplySchema]) -> Prompt:
 class ChatClient:
     """Its limits hold for all the threads that ask through it."""
 
-    def __init__(self, settings: Settings, cache: Cache | None = None) -> None:
-        self._connection, self._pace = Connection(settings), Pace(settings)
+    def __init__(
+        self, settings: Settings, cache: Cache | None = None, patience: float = PATIENCE_SECONDS
+    ) -> None:
+        self._connection, self._pace = Connection(settings), Pace(settings, patience)
         self._settings, self._cache = settings, cache
         self._pool = ThreadPoolExecutor(settings.chat_concurrency)
         self._flying: dict[Prompt, Future[Any]] = {}

@@ -5,14 +5,14 @@ import time
 
 from engine.settings import Settings
 
-LONGEST_REFUSAL_SECONDS = 300  # Of being told to wait, with no reply in between.
+PATIENCE_SECONDS = 300  # Of being told to wait, with no reply in between.
 SHORTEST_PAUSE_SECONDS = 0.1
 FAULTS_IN_A_ROW, REJECTIONS_IN_A_ROW = 5, 20
 
 
 class Pace:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, patience: float) -> None:
+        self._settings, self._patience = settings, patience
         self._turn = threading.Condition()
         self._next_start = 0.0
         self._refused_since: float | None = None
@@ -41,7 +41,7 @@ class Pace:
             self._refused_since = self._refused_since or now
             until = now + max(SHORTEST_PAUSE_SECONDS, seconds)
             self._next_start = max(self._next_start, until)
-            if until - self._refused_since > LONGEST_REFUSAL_SECONDS:
+            if until - self._refused_since > self._patience:
                 self.give_up(cause)
 
     def replied(self, rejection: str | None = None) -> None:
