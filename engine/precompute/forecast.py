@@ -1,4 +1,4 @@
-"""How much a precompute will ask of the chat model, from a sample of its cases. It sends nothing."""
+"""How much a precompute will ask of the chat model, from a sample of cases. It sends nothing."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -38,6 +38,19 @@ class Forecast:
 
     calls: tuple[int, int]
     prompt_tokens: tuple[int, int]
+    reply_tokens: int  # The most of one.
+
+    def __str__(self) -> str:
+        if not self.calls[1]:
+            return "No chat calls are expected."
+        calls, tokens = (
+            " to ".join(f"{n:,}" for n in sorted(set(ends)))
+            for ends in (self.calls, self.prompt_tokens)
+        )
+        return (
+            f"Expect about {calls} chat calls, with {tokens} tokens of prompts, and at most "
+            f"{self.reply_tokens:,} tokens in each reply."
+        )
 
 
 def forecast(
@@ -59,7 +72,7 @@ def forecast(
         due = _due(results.subjects_due(view, TEMPORAL, graph.recipe), only)
         tally.add(likely_calls(graph.pairs(due[:SAMPLED])), len(due))
     (fewest, most), (least_tokens, most_tokens) = tally.totals.round().astype(int).tolist()
-    return Forecast((fewest, most), (least_tokens, most_tokens))
+    return Forecast((fewest, most), (least_tokens, most_tokens), site.settings.chat_reply_tokens)
 
 
 class _Tally:

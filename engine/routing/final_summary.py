@@ -9,12 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from engine.evaluation.folds import Floats, Integers
+from engine.records import codes
 from engine.routing.counts import columns_of
 from engine.routing.guidance import Guidance, SignKind
 from engine.routing.messages import Briefing, Claim, Fact
 from engine.site import Site
 
 AVERAGED = 6  # The latest readings of a measure.
+_COUNTED_AS = {codes.BIRTH: [codes.AGE], codes.SEX: [codes.SEX + s for s in ("female", "male")]}
 
 
 class Variant(NamedTuple):
@@ -61,7 +63,8 @@ class Inputs:
             known = zip(topics, readings[case], strict=True)
             rows.append([n for each, own in known for n in (_NOTHING if each == topic else own)])
             facts = briefing.topics[topic] if topic else without.facts if without else ()
-            removed += [(row, code) for code in {fact.code for fact in facts if not fact.span}]
+            coded = {fact.code for fact in facts if not fact.span}
+            removed += [(row, key) for code in coded for key in _COUNTED_AS.get(code, [code])]
         measured = np.array(rows, dtype=float).reshape(len(variants), 3 * len(topics))
         return cls(
             np.array(scores, dtype=float),

@@ -32,13 +32,15 @@ def prepared_place(model_folder: Path, on_hub: str) -> Path:
 
 def own_folders(settings: Settings) -> list[Path]:
     """Where what Chartproof trains from no patient's data may lie, in the order to look."""
-    return [settings.cache_folder]
+    return [each for each in (settings.model_folder, settings.cache_folder) if each]
 
 
 def on_disk(name: str, settings: Settings) -> Path | None:
     """With a model folder, the hub's cache does not count: what works here works on any host."""
     if not (on_hub := hub_name(name)):
         folder = Path(name).expanduser()
+    elif settings.model_folder:
+        folder = prepared_place(settings.model_folder, on_hub)
     else:
         from huggingface_hub import try_to_load_from_cache
 
@@ -58,6 +60,8 @@ def to_download(name: str, settings: Settings, setting: str) -> str:
     model = f"The {setting.replace('_', ' ')} {name}"
     if not (on_hub := hub_name(name)):
         raise BadInput(f"{model} is not a whole model's folder: correct the setting {setting}.")
+    if settings.model_folder:
+        raise BadInput(f"{model} is not whole in {settings.model_folder}: {PREPARE}.")
 
     from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
 

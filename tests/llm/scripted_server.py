@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from engine.llm.exchange import Prompt
 from engine.settings import Settings
 
 
@@ -40,6 +41,14 @@ class Endpoint:
 
     def settings(self, **changes) -> Settings:
         return Settings(**{"chat_url": self.url, "chat_model": "m", "chat_retries": 0, **changes})
+
+    def assert_received(self, forecast) -> None:
+        sent = [Prompt(*(each["content"] for each in r["messages"])) for r in self.requests]
+        tokens, (fewest, most) = sum(prompt.tokens for prompt in sent), forecast.prompt_tokens
+        print(forecast, "Received", len(sent), "calls and", tokens, "tokens.")
+        assert len(set(sent)) == len(sent)
+        assert forecast.calls[0] <= len(sent) <= forecast.calls[1]
+        assert 0.75 * fewest <= tokens <= 1.25 * most
 
 
 @contextmanager
