@@ -23,7 +23,7 @@ def python() -> str:
     except metadata.PackageNotFoundError:
         return Advice(f"{running}. Chartproof is not installed: run `pip install .` in its folder.")
     names = (re.split(r"[^\w.-]", each)[0] for each in needed)
-    if missing := [name for name in names if not any(metadata.distributions(name=name))]:
+    if missing := [name for name in names if not _is_installed(name)]:
         raise BadInput(f"Libraries are missing: run `pip install {' '.join(missing)}`.")
     return f"{running}, with all {len(needed)} libraries."
 
@@ -62,6 +62,11 @@ def file_system(folder: Path) -> str:
             "and damage it: move it to a local disk. Workers may mount it from there."
         )
     return f"Local ({kind})."
+
+
+def _is_installed(name: str) -> bool:
+    """XGBoost's build without CUDA is a package of its own."""
+    return any(any(metadata.distributions(name=each)) for each in (name, f"{name}-cpu"))
 
 
 def _nearest(folder: Path) -> Path:
