@@ -21,7 +21,7 @@ from engine.evaluation.report import evaluate
 from engine.grace.attribution import attribute
 from engine.grace.blend import Member
 from engine.grace.judging import nodes_of
-from engine.grace.method import NO_NOTE, OTHER_ENCODER, UNFAMILIAR, Grace
+from engine.grace.method import NO_NOTE, OTHER_MODEL, UNFAMILIAR, Grace
 from engine.grace.options import Options
 from engine.grace.pipeline import Pipeline
 from engine.grace.sample import Sample
@@ -256,7 +256,7 @@ def test_a_model_does_not_answer_through_another_encoder(setting, clinic):
     (answer,) = load_model(view, view.live_models[TASK], task, other).assess(
         clinic.record(9999, "mild")
     )
-    assert answer.reason == OTHER_ENCODER
+    assert answer.reason == OTHER_MODEL.format("encoder")
 
 
 def test_a_wrong_option_is_named(hospital):
