@@ -2,7 +2,10 @@
 
 import pytest
 
+from engine.routing.counts import code_counts
+from engine.routing.final_summary import Variant
 from engine.routing.messages import Ask, Doubt, Fault, Question, Stance
+from engine.routing.method import inputs_of
 from engine.routing.retrieval import Library
 from tests.routing.clinic import admit, briefings, code, loop_and_record
 
@@ -39,6 +42,8 @@ def view(ward):
     for patient in ("new", "known"):
         code(ward, "E11.9", 900, patient)
     pressure("new", 100, 110)
+    for day, result in enumerate(("POS 1:160", "Possible interference", "Negligible sample")):
+        ward.event("Antinuclear antibody", 900 - day, result, "old")
     ward.ingest(on=1500)
     return ward.view
 
@@ -144,3 +149,17 @@ def test_a_fact_at_the_start_of_100_000_events_is_found(hospital):
     hospital.ingest(on=1500)
     (fact,) = claims(briefings(hospital.view, "pancreatic_cancer")["p"])["pancreas"].facts
     assert (fact.code, fact.days_ago) == ("ICD10CM/K861", 1000)
+
+
+def test_a_result_is_positive_or_negative_by_a_whole_word(view):
+    stances = [fact.stance for fact in briefings(view, "lupus")["old"].topics["ana"]]
+    assert stances == [Stance.AFFIRMED, Stance.UNCERTAIN, Stance.UNCERTAIN]
+
+
+def test_the_removal_test_takes_a_patients_sex_out_of_the_counts_too(view):
+    loop, record = loop_and_record(view, "lupus")
+    done = loop.run(record)
+    case = record.cases["patient_id"].to_list().index("empty")
+    claims = [claim for claim in done[case].draft.claims if claim.facts[0].code == "SEX"]
+    counts = inputs_of(loop, record, done, [Variant(case, claims[0])]).counts
+    assert counts.count_nonzero() == code_counts(record)[[case]].count_nonzero() - 1
