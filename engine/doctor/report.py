@@ -25,7 +25,11 @@ def _of_the_site(folder: Path) -> Iterator[Finding]:
     from engine.offline import needed_models, tasks_of
     from engine.settings import load_settings
 
-    yield (read := examine("Settings", lambda: load_settings(folder) and "Valid."))
+    def read_settings() -> str:
+        changed = sorted(load_settings(folder).model_fields_set)
+        return f"Valid. Set here: {', '.join(changed)}." if changed else "The defaults."
+
+    yield (read := examine("Settings", read_settings))
     if read.level is Level.PROBLEM:
         return
     yield (opened := examine("Workspace", partial(_workspace, folder)))
