@@ -1,0 +1,70 @@
+"""After a run: judges each new model version once, and follows the live ones over time."""
+
+from collections.abc import Collection, Iterator
+
+from engine.evaluation.stored import read_monitoring, read_validation
+from engine.precompute.releases import live_version
+from engine.progress import Progress
+from engine.records.tasks import Task, load_tasks
+from store import reports
+from store.errors import ChartproofError
+from store.tables import BatchKind, Model, ReportKind
+from store.view import View
+from store.workspace import Workspace
+
+CHANGES = [kind for kind in BatchKind if kind is not BatchKind.REPORT]
+
+
+def report_on(workspace: Workspace, tasks: Collection[Task], progress: Progress) -> list[str]:
+    """Bring the reports up to date, and give what somebody should look into."""
+    warnings, view = [], View.of(workspace)
+    for task in tasks:
+        try:
+            for model in view.models:
+                _validate_once(view, task, model, progress)
+            warnings += [f"{task.name}: {each}" for each in _follow(task, View.of(workspace))]
+        except ChartproofError as error:
+            warnings.append(f"{task.name}: The model could not be judged. {error}")
+    return warnings
+
+
+def validate_waiting(workspace: Workspace, models: Collection[Model], progress: Progress) -> None:
+    """Whoever approves a version needs its figures. A live one is judged on what it publishes."""
+    view = View.of(workspace)
+    tasks = load_tasks(view)
+    for model in models:
+        if model.task in tasks and model.version != live_version(view, model.task):
+            _validate_once(view, tasks[model.task], model, progress)
+
+
+def _validate_once(view: View, task: Task, model: Model, progress: Progress) -> None:
+    if _answers(model, task) and read_validation(view, model) is None:
+        from engine.evaluation.validation import Judge  # It loads scikit-learn.
+
+        judge = Judge(view, task, model, progress)
+        if judge.cases["label"].n_unique() == 2:
+            validation, _ = judge.validate()
+            reports.publish(view, model, ReportKind.VALIDATION, validation.model_dump_json())
+
+
+def _answers(model: Model, task: Task) -> bool:
+    return model.task == task.name and model.sound and model.facts["task"] == task.digest
+
+
+def _follow(task: Task, view: View) -> Iterator[str]:
+    """What still stands is said every night, and what is over only once."""
+    model = view.live_models.get(task.name)
+    validation = model and _answers(model, task) and read_validation(view, model)
+    if not model or not validation:
+        return
+    before = now = read_monitoring(view, model)
+    stored, change = reports.latest(view, model, ReportKind.MONITORING), view.last_seal(*CHANGES)
+    if not (before and stored and change and change.seq <= stored.seen_seq):
+        from engine.evaluation.monitoring import monitor
+
+        if now := monitor(view, task, model, validation):
+            reports.publish(view, model, ReportKind.MONITORING, now.model_dump_json())
+    if now:
+        known = before.faults if before else []
+        yield from (f"FAULT. {f.message}" for f in now.faults if f.is_ongoing or f not in known)
+        yield from (*validation.findings, *now.findings)
