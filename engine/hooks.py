@@ -11,6 +11,11 @@
         `case`, `feature` and `value` for all that the method reads, with the words of notes.
     `quickest(task) -> dict[str, JsonValue]`
         Options under which a refit runs the same code with the least effort.
+`chatting.py`, for the forecast of a run in which it asks a chat model:
+    `calls(record, task, site, fits) -> Iterable[Calls]`
+        For these cases. `fits` is how often each is learnt from; at 0 they are only assessed.
+    `most_cases(task) -> int`
+        That it learns from.
 `judging.py`:
     `baselines(task, site) -> dict[str, Callable[[Iterable[Examples], Advance], Assessor]]`
         By name. The model's lead is measured over the first.

@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     entity_model: str = Field(default="dslim/distilbert-NER", min_length=1)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     cache_folder: Path = Field(default_factory=_user_cache_folder)
+    model_folder: Path | None = None
     temporal_gate: Literal["encoder", "chat"] = "encoder"
     routing_roles: Literal["built_in", "chat"] = "built_in"
     routing_rounds: int = Field(default=3, ge=1, le=10)
@@ -45,6 +46,9 @@ class Settings(BaseSettings):
     chat_api_key: SecretStr | None = None
     chat_allowed_hosts: tuple[str, ...] = ()
     chat_concurrency: int = Field(default=4, ge=1, le=256)
+    chat_requests_per_minute: int | None = Field(default=None, ge=1)
+    chat_tokens_per_minute: int | None = Field(default=None, ge=1)
+    chat_reply_tokens: int = Field(default=2048, ge=64)
     chat_retries: int = Field(default=2, ge=0, le=10)
     chat_timeout_seconds: float = Field(default=60, gt=0, le=3600)
 
@@ -59,10 +63,10 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
 
-    @field_validator("cache_folder")
+    @field_validator("cache_folder", "model_folder")
     @classmethod
-    def _expand_home(cls, folder: Path) -> Path:
-        return folder.expanduser()
+    def _expand_home(cls, folder: Path | None) -> Path | None:
+        return folder and folder.expanduser()
 
     @field_validator("chat_url")
     @classmethod

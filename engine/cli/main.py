@@ -12,6 +12,7 @@ import typer
 from engine.cli import (
     evaluate,
     ingest,
+    installing,
     keeping,
     knowledge,
     models,
@@ -55,12 +56,14 @@ app.command()(models.precompute)
 app.command()(serve.serve)
 app.command()(evaluate.evaluate)
 app.command()(evaluate.ehrshot)
+versions.app.command()(installing.prepare)
 app.add_typer(versions.app, name="models")
 results.export.command()(evaluate.facts)
 app.add_typer(results.export, name="export")
 app.command()(review.edges)
 app.add_typer(review.app, name="review")
 app.command()(review.audit)
+app.command()(installing.doctor)
 app.command()(keeping.verify)
 app.command()(keeping.backup)
 app.command()(keeping.restore)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli.console import Tasks, open_workspace, progress_bars
+from engine.cli.console import Tasks, open_workspace, progress_bars, say
 from engine.cli.versions import describe_model, fail_if_refused
 from store.errors import BadInput
 
@@ -61,16 +61,26 @@ def precompute(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Use the workers of this Dask scheduler.")
     ] = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Only say how many chat calls and tokens to expect.")
+    ] = False,
 ) -> None:
     """Train where a task has no model, assess what changed, and publish it all at once."""
     from engine.chart.versions import standing_refusal
     from engine.precompute.run import precompute as run
     from engine.records.tasks import choose_tasks
+    from engine.settings import load_settings
     from store.view import View
 
     if workers and scheduler:
         raise BadInput("A scheduler brings its own workers. Leave out --workers.")
     workspace = open_workspace(context)
+    if estimate or load_settings(workspace.folder).chat_url:
+        from engine.precompute.forecast import forecast
+
+        (print if estimate else say)(str(forecast(workspace, tasks or (), patients or ())))
+    if estimate:
+        return
     with progress_bars(logged=True) as progress:
         report = run(workspace, tasks or (), patients or (), progress, workers, scheduler)
     view = View.of(workspace)

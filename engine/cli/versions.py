@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from store.tables import Model
     from store.view import View
 
-app = typer.Typer(help="List, approve, roll back and suspend model versions.", no_args_is_help=True)
+app = typer.Typer(help="Manage model versions, and pretrained models.", no_args_is_help=True)
 
 Reason = Annotated[
     str, typer.Option(metavar="TEXT", help="Kept in the ledger.", show_default=False)

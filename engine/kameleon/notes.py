@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from engine.assessment import Citation
-from engine.llm.exchange import load_prompt
+from engine.llm.exchange import Prompt, load_prompt
 from engine.records.as_of import AsOf
 from engine.records.features import placed
 from engine.text.assertion import ParsedText
@@ -51,14 +51,12 @@ def summaries(
 ) -> tuple[dict[int, list[Sentence]], dict[int, str]]:
     """Each case's summary, and why the chat model gave none where it failed."""
     offered = _sentences(record)
-    too_long = [case for case, own in offered.items() if len(_fitting(own)) < len(own)]
     failures = {}
-    if chat and too_long:
+    if chat and (prompts := _prompts(offered)):
         from engine.kameleon.replies import ChosenSentences
 
-        listed = [numbered(s.text for s in offered[case]) for case in too_long]
-        prompts = [load_prompt("note_summary").fill(sentences=each)[0] for each in listed]
-        for case, reply in zip(too_long, chat.ask(prompts, ChosenSentences), strict=True):
+        replies = chat.ask(list(prompts.values()), ChosenSentences)
+        for case, reply in zip(prompts, replies, strict=True):
             own = dict(enumerate(offered.pop(case), start=1))
             if hasattr(reply, "cause"):
                 failures[case] = f"The notes were not summarised: {reply.cause}."
@@ -67,6 +65,19 @@ def summaries(
             else:
                 offered[case] = [own[number] for number in dict.fromkeys(reply.content.sentences)]
     return {case: _fitting(own) for case, own in offered.items()}, failures
+
+
+def summary_prompts(record: AsOf) -> dict[int, Prompt]:
+    return _prompts(_sentences(record))
+
+
+def _prompts(offered: dict[int, list[Sentence]]) -> dict[int, Prompt]:
+    """For the cases whose sentences do not all fit."""
+    return {
+        case: load_prompt("note_summary").fill(sentences=numbered(s.text for s in own))[0]
+        for case, own in offered.items()
+        if len(_fitting(own)) < len(own)
+    }
 
 
 @lru_cache(maxsize=16_384)

@@ -11,14 +11,13 @@ from engine.evaluation.folds import FOLDS, Integers, TrainingTable
 from engine.kameleon.context import Contexts, Line
 from engine.kameleon.options import Options
 from engine.kameleon.terms import NOTE, phrases
+from engine.llm.exchange import check_failures
 from engine.records.as_of import AsOf
 from engine.site import Site
-from store.errors import BadInput
 from store.shards import Kind
 
 EVERYONE = FOLDS  # The fold that no patient is in. The pipeline blind to it serves new patients.
 MOST_TERMS = 6_000
-MOST_SHARE_FAILED = 0.1
 VALUES_PER_CASE = 100  # Richer records reach the cap on memory with fewer cases.
 _TERM = "term:"
 _CODED = [Kind.DIAGNOSIS, Kind.PROCEDURE, Kind.MEDICATION]
@@ -82,9 +81,5 @@ class Gathered:
 
 def answered(count: int, failures: Mapping[int, str]) -> Integers:
     """The rows that a language model did not fail on. Training goes on without a few."""
-    if len(failures) > MOST_SHARE_FAILED * count:
-        raise BadInput(
-            f"Training stopped at {len(failures):,} failures in {count:,} cases. "
-            f"{next(iter(failures.values()))} Mend that and run it again: replies are kept."
-        )
+    check_failures(failures.values(), count)
     return np.setdiff1d(np.arange(count), list(failures))

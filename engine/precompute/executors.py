@@ -45,10 +45,7 @@ class _Processes:
         return self.executor.submit(worker.answer, request)
 
 
-def default_workers(work: Work, events: int) -> int:
-    """A chat endpoint sets its own pace, and one process keeps to its limits."""
-    if work.site.settings.chat_url:
-        return 1
+def default_workers(events: int) -> int:
     return max(min(_cores(), MOST_BY_DEFAULT, events // EVENTS_WORTH_A_WORKER), 1)
 
 
@@ -88,10 +85,7 @@ class Elsewhere:
     @classmethod
     @contextmanager
     def of(cls, work: Work, pool: Pool, subjects: Collection[int]) -> Iterator["Elsewhere"]:
-        view, settings = work.view, work.site.settings
-        variables = worker.own_variables()
-        share = max(settings.chat_concurrency // pool.size(), 1)
-        variables[f"{worker.VARIABLES}CHAT_CONCURRENCY"] = str(share)
+        view, variables = work.view, worker.own_variables()
         with view.workspace.scratch("precompute") as scratch:
             # A name of its own, so that no worker takes an earlier run's copy for this one.
             copies = Path(tempfile.mkdtemp(dir=scratch))

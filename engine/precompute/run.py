@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from engine.hashing import digest
+from engine.llm.roles import asks_chat
 from engine.precompute.cluster import cluster
 from engine.precompute.executors import Elsewhere, Here, Pool, default_workers, processes
 from engine.precompute.graphing import Rows
@@ -48,7 +49,7 @@ def precompute(
     """`workers` are processes on this machine, and None leaves their number to the run's size."""
     with workspace.lock(JOB), cluster(scheduler) if scheduler else nullcontext() as pool:
         view = with_patients(workspace)
-        tasks, only = choose_tasks(view, names), _subjects(view, patient_ids)
+        tasks, only = choose_tasks(view, names), subjects_named(view, patient_ids)
         site = Site.of(view)
         report = RunReport(train_where_needed(view, site, tasks, progress))
 
@@ -66,8 +67,11 @@ def precompute(
             finished |= done
         report.resumed = len(finished)
 
-        if any(due.values()):
-            _work_through(work, batch, due, workers, pool)
+        # One process keeps to an endpoint's limits, and stores each reply as it comes.
+        chatting = {task.name for task in tasks if asks_chat(task, site.settings)}
+        chatting |= {TEMPORAL} if site.settings.temporal_gate == "chat" else set()
+        _work_through(work, batch, {n: due[n] for n in due if n not in chatting}, workers, pool)
+        _work_through(work, batch, {n: due[n] for n in due if n in chatting}, 1, None)
         if finished or any(due.values()):
             report.assessed = {task.name: batch.statuses(task.name) for task in tasks}
             if reads_notes:
@@ -81,7 +85,7 @@ def precompute(
     return report
 
 
-def _subjects(view: View, patient_ids: Collection[str]) -> set[int]:
+def subjects_named(view: View, patient_ids: Collection[str]) -> set[int]:
     subjects = set()
     for patient_id in patient_ids:
         found = view.find_patients(patient_id)
@@ -94,6 +98,8 @@ def _subjects(view: View, patient_ids: Collection[str]) -> set[int]:
 def _work_through(
     work: Work, batch: Batch, due: dict[str, set[int]], workers: int | None, pool: Pool | None
 ) -> None:
+    if not any(due.values()):
+        return
     stages = {
         "Assessing patients": {name: theirs for name, theirs in due.items() if name != TEMPORAL},
         "Reading notes": {name: theirs for name, theirs in due.items() if name == TEMPORAL},
@@ -101,9 +107,7 @@ def _work_through(
     patients = {
         title: weighed(work.view, its) for title, its in stages.items() if any(its.values())
     }
-    workers = workers or default_workers(
-        work, sum(int(p["events"].sum()) for p in patients.values())
-    )
+    workers = workers or default_workers(sum(int(p["events"].sum()) for p in patients.values()))
     with _executor(work, patients_of(due), workers, pool) as executor:
         for title, theirs in patients.items():
             advance = work.progress(title, theirs.height)

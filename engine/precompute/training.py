@@ -1,7 +1,7 @@
 """Fits model versions and decides which go live without anyone's approval."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -54,8 +54,14 @@ def compare_again(workspace: Workspace, name: str, progress: Progress = silent) 
 def train_where_needed(
     view: View, site: Site, tasks: Collection[Task], progress: Progress
 ) -> list[Model]:
-    """Fit for tasks with no sound model, where another try could turn out otherwise."""
-    trained = []
+    due = due_for_training(view, site, tasks)
+    return [_new_model(view, site, task, rows, progress) for task, rows in due]
+
+
+def due_for_training(
+    view: View, site: Site, tasks: Collection[Task]
+) -> Iterator[tuple[Task, pl.DataFrame]]:
+    """Tasks with no sound model, where another try could turn out otherwise, and their cohorts."""
     for task in tasks:
         live = _live(view, task)
         if task.name in view.suspended or (live and live.sound):
@@ -67,8 +73,7 @@ def train_where_needed(
         counts = Counts.of(rows)
         had = last.facts["counts"]["patients_with_outcome"] if last else None
         if is_enough(counts) or counts.patients_with_outcome != had:
-            trained.append(_new_model(view, site, task, rows, progress))
-    return trained
+            yield task, rows
 
 
 def with_patients(workspace: Workspace) -> View:

@@ -13,6 +13,7 @@ from engine.kameleon.m1.language_model import language_model
 from engine.kameleon.m1.prompts import LEFT_OUT, Briefing
 from engine.kameleon.options import Lora
 from engine.llm.exchange import Prompt
+from engine.precompute.forecast import forecast
 from engine.records.cohorts import cohort
 from engine.records.tasks import load_tasks
 from engine.settings import Settings
@@ -73,9 +74,10 @@ def test_a_chat_model_sees_masked_notes_of_others_and_the_page_does_not(
 ):
     with serving(clinician) as endpoint:
         workspace = chatting(small_ward, tmp_path, endpoint)
+        expected = forecast(workspace, [TASK])
         rows = published_rows(workspace)
+    endpoint.assert_received(expected)
     prompts = [request["messages"][-1]["content"] for request in endpoint.requests]
-    assert len(prompts) <= 2 * len(rows)
     for own, _, others in (prompt.partition("most similar") for prompt in prompts):
         assert "lactate" in own
         assert "[NAME]" in others

@@ -1,12 +1,12 @@
 """The chat model as a gate, held to the paper's span, consistency and necessity checks."""
 
 import hashlib
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Literal
 
 from pydantic import Field
 
-from engine.llm.client import ChatClient, NoReply, Reply, ReplySchema
+from engine.llm.client import Calls, ChatClient, NoReply, Reply, ReplySchema
 from engine.llm.exchange import Exchange, Prompt, load_prompt
 from engine.text.spans import Span
 from engine.timeline.gates.excerpt import Excerpt, merged
@@ -104,6 +104,14 @@ class ChatGate:
             return abstention(Reason.UNNECESSARY_SPAN, diagnostics)
         confidence = reply.confidence * agreement
         return Reading(Relation(reply.relation), confidence, evidence, diagnostics=diagnostics)
+
+
+def likely_calls(pairs: Iterable[Pair]) -> Iterator[Calls]:
+    """The question is always asked. Its rewordings, and it again without the evidence, may be."""
+    for pair in pairs:
+        if not pair.first.overlaps(pair.second):
+            wordings = load_prompt("temporal_gate").fill(note=Excerpt.of(pair).tagged())
+            yield Calls(wordings[0], TemporalReply, 1, len(wordings) + 1)
 
 
 def _located(quotations: Sequence[str], excerpt: Excerpt) -> tuple[Span, ...]:
