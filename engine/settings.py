@@ -1,9 +1,8 @@
 """Settings, from `settings.toml` in the workspace and from CHARTPROOF_* variables, which win."""
 
 import os
-import tomllib
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
@@ -14,6 +13,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from engine.toml_files import read_toml
 from store.errors import BadInput
 
 SETTINGS_FILE = "settings.toml"
@@ -66,7 +66,12 @@ class Settings(BaseSettings):
     @field_validator("cache_folder", "model_folder")
     @classmethod
     def _expand_home(cls, folder: Path | None) -> Path | None:
-        return folder and folder.expanduser()
+        if folder and not folder.parts:
+            raise ValueError("name a folder, or leave the setting out")
+        try:
+            return folder and folder.expanduser()
+        except RuntimeError:
+            raise ValueError("there is no such user's home") from None
 
     @field_validator("chat_url")
     @classmethod
@@ -93,10 +98,7 @@ class Settings(BaseSettings):
 def load_settings(workspace_folder: Path) -> Settings:
     """The settings of a workspace. Neither the folder nor the file has to exist."""
     path = workspace_folder / SETTINGS_FILE
-    try:
-        written = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.is_file() else {}
-    except (OSError, ValueError) as error:
-        raise BadInput(f"{path} cannot be read as TOML ({error}): correct the file.") from None
+    written = read_toml(path, dict[str, Any]) if path.is_file() else {}
     if unknown := sorted(written.keys() - Settings.model_fields.keys()):
         known = ", ".join(Settings.model_fields)
         raise BadInput(f"{path} has no setting named {unknown[0]!r}: use one of {known}.")

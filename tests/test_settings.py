@@ -23,6 +23,8 @@ def test_a_variable_wins_over_the_file(tmp_path, monkeypatch):
     ("written", "named"),
     [
         ("encoder = ", "TOML"),
+        ('cache_folder = ""', "name a folder"),
+        ('cache_folder = "~nobody7/c"', "no such user"),
         ('encodr = "x"', "encodr"),
         ('device = "tpu"', "device"),
         ('temporal_gate = "chat"', "chat_url"),

@@ -1,6 +1,7 @@
 """The diagnosis and treatment pairs whose order a temporal gate is asked to judge."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -31,7 +32,7 @@ def candidate_pairs(note: Note, mentions: Iterable[Mention]) -> list[CandidatePa
         if mention.note_id == note.note_id and mention.stance in AFFIRMING
     ]
     diagnoses: dict[Span, list[Mention]] = {}
-    for mention in affirmed:
+    for mention in sorted(affirmed, key=lambda mention: mention.span):
         if mention.concept.kind is ConceptKind.DIAGNOSIS:
             diagnoses.setdefault(mention.sentence, []).append(mention)
     neighbours = _neighbours(ParsedText(note.text))
@@ -44,6 +45,9 @@ def candidate_pairs(note: Note, mentions: Iterable[Mention]) -> list[CandidatePa
             for sentence in neighbours.get(treatment.sentence, [])
             for diagnosis in diagnoses.get(sentence, [])
         ]
+        # A pasted list without a full stop may be one sentence with thousands of them.
+        place = bisect(near, treatment.span.start, key=lambda other: other.span.start)
+        near = near[max(0, place - _MOST_FOR_A_TREATMENT) : place + _MOST_FOR_A_TREATMENT]
         nearest = sorted(near, key=lambda other: abs(other.span.start - treatment.span.start))
         for diagnosis in nearest[:_MOST_FOR_A_TREATMENT]:
             first, last = sorted([diagnosis.sentence, treatment.sentence])
