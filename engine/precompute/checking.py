@@ -23,10 +23,11 @@ from engine.site import Site
 from store.tables import Family
 from store.view import View
 
-SINGLE_INPUT = "Single input"
+SINGLE_INPUT, IN_TIME = "Single input", "Time budget"
 MOST_RARER, MOST_COMMONER = 250, 750  # Cases of each outcome, for judging single inputs.
 MOST_EVENTS = 1_000_000
-FEWEST_REFITTED, MOST_REFITTED = 80, 160  # Cases.
+FEWEST_CASES, MOST_REFITTED = 80, 160
+INPUTS_SHARE = 0.4  # Of the budget.
 FITS_OF_WORK = 4  # Two refits, and as much again for assessing and to spare.
 MOST_NAMED = 3
 
@@ -51,7 +52,6 @@ class Checks:
     clock: Callable[[], float] = time.monotonic
     results: list[LeakCheck] = field(default_factory=list)
     suspects: list[Suspect] = field(default_factory=list)
-    is_unfinished: bool = False
     seconds: float = 0
     _began: float = 0
 
@@ -64,7 +64,7 @@ class Checks:
         """The model itself is tried for what it sees. Small refits are for what it learns."""
         left = self.site.settings.check_seconds - self.seconds
         affordable = int(left / (FITS_OF_WORK * max(seconds_per_case, 1e-9)))
-        size = min(max(affordable, FEWEST_REFITTED), MOST_REFITTED)
+        size = min(max(affordable, FEWEST_CASES), MOST_REFITTED)
         with self._on_the_clock():
             trial = self._trial(model, size)
             while not trial.is_telling and size < self._sample.height:
@@ -86,17 +86,13 @@ class Checks:
                 f"or is known only afterwards, correct the mapping or run `chartproof models drop "
                 f"{ruling}`. If it is legitimate, run `chartproof models accept {ruling}`."
             )
-        if failed := [check for check in self.results if not check.holds]:
-            return (
-                f"{' '.join(f'{check.name} check: {check.finding}' for check in failed)} "
-                "The method leaks with these options: change them, or report the fault."
-            )
-        if self.is_unfinished:
-            return (
-                f"The checks did not finish in {self.site.settings.check_seconds:g} seconds. "
-                "Raise the setting check_seconds."
-            )
-        return None
+        failed = [check for check in self.results if not check.holds]
+        if not failed:
+            return None
+        findings = " ".join(f"{check.name} check: {check.finding}" for check in failed)
+        if failed[0].name == IN_TIME:
+            return f"{failed[0].finding} Raise the setting check_seconds."
+        return f"{findings} The method leaks with these options: change them, or report the fault."
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -113,7 +109,8 @@ class Checks:
         try:
             yield
         except OutOfTime:
-            self.is_unfinished = True
+            late = f"The checks did not finish in {self.site.settings.check_seconds:g} seconds."
+            self.results.append(LeakCheck(IN_TIME, False, late))
         self.seconds += self.clock() - self._began
 
     def _look_at_the_clock(self, _done: int = 0) -> None:
@@ -122,34 +119,45 @@ class Checks:
 
     @cached_property
     def _sample(self) -> pl.DataFrame:
-        """Random cases of both outcomes, in an order in which any start is a fair sample too."""
+        """Random cases of both outcomes, in an order in which any start has enough of each."""
         rarer = pl.col("label") == (2 * self.labelled["label"].sum() <= self.labelled.height)
         place = pl.int_range(pl.len()).over("label")
+        is_needed = pl.col("place") < FEWEST_PATIENTS
         drawn = (
             self.labelled.sort(row_hash("patient_id", "case_id"), "subject_id")
             .filter(place < pl.when(rarer).then(MOST_RARER).otherwise(MOST_COMMONER))
             .with_columns(place=place)
-            .sort(pl.col("place") / pl.len().over("label"), "label")
+            .sort(~is_needed, pl.col("place") / pl.len().over("label"), "label")
         )
         sizes = self.view.patients(drawn["subject_id"].to_list()).select("subject_id", "events")
         return (
             drawn.join(sizes, "subject_id", maintain_order="left")
-            .filter(
-                (pl.col("events").cum_sum() <= MOST_EVENTS) | (pl.col("place") < FEWEST_PATIENTS)
-            )
+            .filter((pl.col("events").cum_sum() <= MOST_EVENTS) | is_needed)
             .select(self.labelled.columns)
         )
 
-    def _single_input(self) -> LeakCheck:
-        cases, subjects = self._sample, self._sample["subject_id"].unique().to_list()
+    def _inputs(self) -> Iterator[tuple[AsOf, pl.DataFrame]]:
+        """Of the first few cases, and then of as many as their pace allows."""
         read = hook(self.task.method, "checking", "inputs")
-        records = list(Records.load(self.view, subjects).as_of(cases))
-        values, done = [], 0
-        for record in records:
-            self._look_at_the_clock()
-            own = read(record, self.task, self.site) if read else features(record)
+        records = Records.load(self.view, self._sample["subject_id"].unique().to_list())
+
+        def of(cases: pl.DataFrame) -> Iterator[tuple[AsOf, pl.DataFrame]]:
+            for record in records.as_of(cases):
+                self._look_at_the_clock()
+                yield record, read(record, self.task, self.site) if read else features(record)
+
+        yield from of(self._sample.head(FEWEST_CASES))
+        spent = max(self.clock() - self._began, 1e-9)
+        turns = INPUTS_SHARE * self.site.settings.check_seconds / spent - 1
+        yield from of(self._sample.slice(FEWEST_CASES, max(int(turns * FEWEST_CASES), 0)))
+
+    def _single_input(self) -> LeakCheck:
+        records, values, done = [], [], 0
+        for record, own in self._inputs():
+            records.append(record)
             values.append(own.select(pl.col("case") + done, "feature", "value"))
             done += record.cases.height
+        cases = self._sample.head(done)
         found = strengths(pl.concat(values), cases["label"].to_numpy(), patient_hashes(cases))
 
         suspects = self._traced([each for each in found if each.implausible], records[0])

@@ -135,6 +135,13 @@ def test_a_leaky_method_or_a_spent_budget_does_not_pass(tmp_path, monkeypatch):
     assert "did not finish in 600 seconds" in slow.refusal
 
 
+def test_a_slow_reading_gets_a_smaller_sample(tmp_path):
+    checks = checks_on(site_with(tmp_path, lambda _: "well"), clock=count(step=60).__next__)
+    checks.of_inputs()
+    assert checks.refusal is None
+    assert checks.results[0].finding.endswith("on 160 cases.")
+
+
 def leaks(values, labels):
     kept = np.flatnonzero(~np.isnan(values))
     frame = pl.DataFrame({"case": kept, "feature": "measured|last|x", "value": values[kept]})
