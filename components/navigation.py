@@ -37,7 +37,7 @@ TIMELINE = Place("timeline", "Timeline", is_about_a_patient=True)
 TRAIL = Place("trail", "Evidence trail", is_about_a_patient=True, explains="routing")
 CRITIQUES = Place("critiques", "Critiques", is_about_a_patient=True, explains="routing")
 MODELS = Place("models", "Models")
-FACTS = "Model facts"  # A tab of that page.
+FACTS, ERROR_BOUND = "Model facts", "Error bound"  # Tabs of that page.
 PLACES = (
     WORKLIST,
     Place("cohort", "Cohort"),

@@ -7,7 +7,8 @@ import streamlit as st
 
 from components import navigation
 from components.identity import current_person, log_once
-from components.markup import Html, div, join, notice, show, span, table, tag, with_commands
+from components.markup import div, join, notice, show, table, tag, with_commands
+from components.report import draw_blocks
 from components.reviewing import attempt
 from components.rows import one_page
 from engine.chart import versions
@@ -45,14 +46,6 @@ def draw_versions(view: View, task: str) -> None:
             show(div("cp-heading", "Decisions"), table(["Recorded", "What, by whom and why"], rows))
 
 
-def checks_table(model: Model) -> Html:
-    rows = [
-        [check["name"], "Holds" if check["holds"] else span("cp-flag", "Fails"), check["finding"]]
-        for check in model.facts.get("checks", ())
-    ]
-    return table(["Check", "Result", "Finding"], rows) if rows else Html("")
-
-
 def _draw_version(view: View, model: Model, is_compared: bool) -> None:
     stage = versions.stage_of(view, model)
     with st.container(border=True, gap="xsmall"):
@@ -65,9 +58,9 @@ def _draw_version(view: View, model: Model, is_compared: bool) -> None:
         )
         if is_compared and (changes := FlagChanges.of(view, model)):
             _draw_changes(changes, model)
-        if checks := checks_table(model):
+        if checks := versions.checks_of(model):
             with st.expander(versions.checks_summary(model), expanded=stage is Stage.LIVE):
-                show(checks)
+                draw_blocks(checks)
 
 
 def _draw_changes(changes: FlagChanges, model: Model) -> None:

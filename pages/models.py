@@ -3,11 +3,13 @@
 import streamlit as st
 
 from components import trust
+from components.bound import draw_bound
 from components.choosing import choose
 from components.markup import stop
-from components.navigation import FACTS
+from components.navigation import ERROR_BOUND, FACTS
 from components.report import draw_blocks
 from components.shell import open_page
+from components.versions import draw_versions
 from engine.chart.trust import Dossier, choices, titles
 from engine.records.tasks import TEMPORAL
 
@@ -22,7 +24,7 @@ with version_box:
 
 tabs = ["Performance", "For whom", "Over time", FACTS, "Versions"]
 if name == TEMPORAL:
-    tabs = [FACTS, "Error bound", "Versions"]
+    tabs = [FACTS, ERROR_BOUND, "Versions"]
 dossier = Dossier.of(view, model) if model and name != TEMPORAL else None
 if dossier:
     with st.container(gap="xxsmall"):
@@ -40,3 +42,7 @@ for title, tab in zip(tabs, st.tabs(tabs, key="tab", bind="query-params"), stric
             trust.draw_for_whom(dossier)
         elif title == "Over time" and dossier:
             trust.draw_over_time(dossier)
+        elif title == "Versions":
+            draw_versions(view, name)
+        elif title == ERROR_BOUND:
+            draw_bound(view)

@@ -4,8 +4,10 @@ import streamlit as st
 
 from components.identity import current_person
 from components.markup import stop
+from components.navigation import ERROR_BOUND, MODELS, link
 from components.queue import choose_item, draw_item, forget_item
 from components.shell import open_page
+from engine.records.tasks import TEMPORAL
 from engine.review.people import Right
 from engine.review.queue import Pile, Queue
 
@@ -30,6 +32,9 @@ chosen = st.segmented_control(
     on_change=forget_item,
 )
 pile = Pile(str(chosen))
+if pile is Pile.ABSTENTIONS:
+    address = {"task": TEMPORAL, "tab": ERROR_BOUND}
+    link(MODELS, address, "Judge a random sample of the answers that were given \u2192", "content")
 
 listing, detail = st.columns([3, 7], gap="medium")
 with listing:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from engine.chart import wording
+from engine.chart.blocks import Block, Line, Plot, Plots, Role, Table, Text
 from engine.precompute.plan import gate_key
 from engine.timeline.bound import DOUBT, ErrorBound, fewest_documents
 from store import versions
@@ -42,6 +43,20 @@ class BoundNote:
             f"least {fewest_documents(rate):,}, and more for each that is wrong."
         )
         return cls(latest, sentences, verdicts)
+
+    @property
+    def blocks(self) -> list[Block]:
+        said: list[Block] = [Text(sentence) for sentence in self.sentences]
+        if not (self.latest and self.latest.curve):
+            return said
+        rate = self.latest.error_rate
+        lines = [
+            Line("In the sample", Role.MAIN, [(p.coverage, p.risk) for p in self.latest.curve]),
+            Line("At most", Role.THIRD, [(p.coverage, p.at_most or 1) for p in self.latest.steps]),
+            Line("Chosen rate", Role.GUIDE, [(0, rate), (1, rate)]),
+        ]
+        plot = Plot("Risk and coverage", "Answers kept", "Wrong, in 100", lines)
+        return [*said, Plots([plot]), Table(HEADINGS, self.steps)]
 
     @property
     def steps(self) -> list[list[str]]:

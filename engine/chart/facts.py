@@ -7,13 +7,15 @@ from pathlib import Path
 
 from engine.chart import over_time, performance, trust, wording
 from engine.chart.blocks import Block, Section, Table, Text, Tone, hundredths
+from engine.chart.bound import BoundNote
 from engine.chart.models import ModelNote
 from engine.chart.trust import Dossier
-from engine.chart.versions import learnt_from, stage_of, trained_on
+from engine.chart.versions import checks_of, learnt_from, stage_of, trained_on
 from engine.evaluation.stored import FEEDS, Validation
 from engine.grace.options import Block as GraceBlock
 from engine.grace.options import Options as GraceOptions
 from engine.kameleon.options import Options as KameleonOptions
+from engine.precompute.releases import DEFAULT_GATE, live_version
 from engine.records import codes
 from engine.records.cohorts import Counts
 from engine.records.tasks import TEMPORAL, Task, load_tasks
@@ -73,6 +75,7 @@ def _of_model(view: View, task: Task, dossier: Dossier) -> Iterator[Section]:
     yield Section("Population", [Text(_cohort(task)), *performance.population(counts).blocks])
     yield Section("Inputs", _inputs(task, validation))
     yield Section("Data", _data(view, model, validation))
+    yield from _checks(model)
     if validation is None:
         yield Section(performance.FIGURES, [Text(dossier.why_no_figures)])
         return
@@ -156,6 +159,7 @@ def _data(view: View, model: Model, validation: Validation | None) -> list[Block
 def _of_gate(view: View, model: Model | None) -> list[Section]:
     words = WORDS["timeline"]
     is_chat = load_settings(view.workspace.folder).temporal_gate == "chat"
+    is_live = live_version(view, TEMPORAL) == (model.version if model else DEFAULT_GATE)
     data = [words["chat"]] if is_chat else []
     if model:
         data += [f"It was adapted on {learnt_from(model)}.", _standing(view, model)]
@@ -166,5 +170,12 @@ def _of_gate(view: View, model: Model | None) -> list[Section]:
         Section("Population", _texts([words["population"]])),
         Section("Inputs", _texts([words["reads"], words["protected"]])),
         Section("Data", _texts(data or [words["default"]])),
+        *(_checks(model) if model else ()),
+        *([Section("Error bound", BoundNote.of(view).blocks)] if is_live else ()),
         Section(performance.FIGURES, []),
     ]
+
+
+def _checks(model: Model) -> Iterator[Section]:
+    if checks := checks_of(model):
+        yield Section("Checks before going live", checks)

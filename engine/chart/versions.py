@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from engine.chart import wording
+from engine.chart.blocks import Block, Table
 from engine.chart.patients import Chart
 from engine.precompute.releases import deed_of, live_version, why_not_live
 from engine.records.tasks import TEMPORAL
@@ -137,6 +138,14 @@ def how_to_train(task: str) -> str:
             f"`chartproof train --task {task} --annotations DIR` adapts it to this site's notes."
         )
     return f"`chartproof train --task {task}` fits one."
+
+
+def checks_of(model: Model) -> list[Block]:
+    rows = [
+        [check["name"], "Holds" if check["holds"] else "FAILS", check["finding"]]
+        for check in model.facts.get("checks", ())
+    ]
+    return [Table(["Check", "Result", "Finding"], rows)] if rows else []
 
 
 def checks_summary(model: Model) -> str:

@@ -58,7 +58,7 @@ def search_log(person: Person, view: View, query: AuditQuery) -> list[AuditLine]
             entry.recorded_at,
             entry.actor,
             entry.use,
-            f"{tasks[entry.what].title} result"
+            f"{tasks[entry.what].title} {'model' if entry.use == Use.CHANGE else 'result'}"
             if entry.what in tasks
             else wording.as_sentence(entry.what),
             entry.detail,
