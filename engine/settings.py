@@ -1,9 +1,8 @@
 """Settings, from `settings.toml` in the workspace and from CHARTPROOF_* variables, which win."""
 
 import os
-import tomllib
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
@@ -14,6 +13,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from engine.toml_files import read_toml
 from store.errors import BadInput
 
 SETTINGS_FILE = "settings.toml"
@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     entity_model: str = Field(default="dslim/distilbert-NER", min_length=1)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     cache_folder: Path = Field(default_factory=_user_cache_folder)
+    model_folder: Path | None = None
     temporal_gate: Literal["encoder", "chat"] = "encoder"
     routing_roles: Literal["built_in", "chat"] = "built_in"
     routing_rounds: int = Field(default=3, ge=1, le=10)
@@ -45,6 +46,9 @@ class Settings(BaseSettings):
     chat_api_key: SecretStr | None = None
     chat_allowed_hosts: tuple[str, ...] = ()
     chat_concurrency: int = Field(default=4, ge=1, le=256)
+    chat_requests_per_minute: int | None = Field(default=None, ge=1)
+    chat_tokens_per_minute: int | None = Field(default=None, ge=1)
+    chat_reply_tokens: int = Field(default=2048, ge=64)
     chat_retries: int = Field(default=2, ge=0, le=10)
     chat_timeout_seconds: float = Field(default=60, gt=0, le=3600)
 
@@ -59,10 +63,15 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
 
-    @field_validator("cache_folder")
+    @field_validator("cache_folder", "model_folder")
     @classmethod
-    def _expand_home(cls, folder: Path) -> Path:
-        return folder.expanduser()
+    def _expand_home(cls, folder: Path | None) -> Path | None:
+        if folder and not folder.parts:
+            raise ValueError("name a folder, or leave the setting out")
+        try:
+            return folder and folder.expanduser()
+        except RuntimeError:
+            raise ValueError("there is no such user's home") from None
 
     @field_validator("chat_url")
     @classmethod
@@ -89,10 +98,7 @@ class Settings(BaseSettings):
 def load_settings(workspace_folder: Path) -> Settings:
     """The settings of a workspace. Neither the folder nor the file has to exist."""
     path = workspace_folder / SETTINGS_FILE
-    try:
-        written = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.is_file() else {}
-    except (OSError, ValueError) as error:
-        raise BadInput(f"{path} cannot be read as TOML ({error}): correct the file.") from None
+    written = read_toml(path, dict[str, Any]) if path.is_file() else {}
     if unknown := sorted(written.keys() - Settings.model_fields.keys()):
         known = ", ".join(Settings.model_fields)
         raise BadInput(f"{path} has no setting named {unknown[0]!r}: use one of {known}.")
