@@ -56,7 +56,8 @@ def with_commands(message: str) -> Html:
 def table(headings: list[str], rows: list[list[str]]) -> Html:
     """Columns that are empty throughout are left out."""
     kept = [index for index in range(len(headings)) if any(row[index] for row in rows)]
-    head = tag("tr", "", *(tag("th", "", headings[index], scope="col") for index in kept))
+    titles = (headings[index] for index in kept)
+    head = tag("tr", "", *(tag("th", "", t, scope="col") if t else tag("td", "") for t in titles))
     body = (tag("tr", "", *(tag("td", "", row[index]) for index in kept)) for row in rows)
     return tag("table", "cp-table", tag("thead", "", head), tag("tbody", "", *body))
 

@@ -123,12 +123,13 @@ def _disease(chart: Chart, question: Question, card: Card) -> None:
     if answer.state is State.ESTIMATED:
         note = card.model.usual_words + " Rough." * bool(card.model.caution)
         note += " A past case." * (not card.is_open)
+    has_claims = bool(card.raises or card.lowers or card.context)
+    remark = span("cp-small cp-two-lines", note, title=answer.reason or card.model.caution)
     said = div(
         "cp-disease",
         tag("strong", "", _name(question), title=task.question),
         span("", answers.headline(answer), answers.flag(answer)),
-        answers.fault(answer)
-        or span("cp-small cp-two-lines", note, title=answer.reason or card.model.caution),
+        answers.fault(answer) or (remark if has_claims else None),
     )
     shown = [("for", "▲", card.raises), ("against", "▼", card.lowers)]
     shown = [each for each in shown if each[2]] or [("context", "•", card.context)]
@@ -139,7 +140,10 @@ def _disease(chart: Chart, question: Question, card: Card) -> None:
         show(said, div("cp-caution", ALREADY) if step and step.already else None)
     for side, (way, sign, claims) in zip(sides, shown, strict=True):
         with side:
-            draw_claims(chart, "", sign, claims[:1], f"{task.name}-{way}")
+            if has_claims:
+                draw_claims(chart, "", sign, claims[:1], f"{task.name}-{way}")
+            else:
+                show(remark)
     with facts:
         navigation.link_to_facts(task.name, card.model.version, "Facts")
     with link:

@@ -17,7 +17,6 @@ from engine.chart.worklist import questions
 from engine.precompute.plan import WITHDRAWN, stale_cases, stale_subjects
 from engine.records.tasks import Task
 from engine.records.terminology import Terminology
-from store import results
 from store.tables import Clock, Status
 
 ROUTING = "routing"
