@@ -85,6 +85,7 @@ def live_markup(screen):
 def test_no_page_renders_it(ward, open_page, page):
     screen = open_page(ward.workspace, page, patient=HOSTILE, task="readmission")
     assert list(live_markup(screen)) == []
+    assert TAG in screen.text or page not in ("brief", "risk", "timeline", "queue", "audit")
     for label in [tab.label for tab in screen.app.tabs][1:]:
         for key in ("timeline", "tab"):
             screen.app.session_state[key] = label
@@ -117,7 +118,10 @@ def test_no_table_holds_a_formula(ward, arguments):
     assert not any(cell.startswith("=") for cell in cells)
 
 
-def test_a_report_holds_no_tag(ward):
-    report = printed(ward, "export", "patient", "--patient", HOSTILE)
+@pytest.mark.parametrize(
+    "arguments", [["patient", "--patient", HOSTILE], ["facts", "--task", "readmission"]]
+)
+def test_a_report_holds_no_tag(ward, arguments):
+    report = printed(ward, "export", *arguments)
     assert "onerror" in report
     assert TAG not in report
