@@ -1,6 +1,6 @@
 """Patient-grouped folds over a sparse table of features."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -27,6 +27,7 @@ Fitted = TypeVar("Fitted")
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+Split = tuple[Integers, Integers]  # Rows to fit on, and rows to validate on.
 
 
 def patient_hashes(cases: pl.DataFrame) -> Integers:
@@ -36,6 +37,23 @@ def patient_hashes(cases: pl.DataFrame) -> Integers:
 
 def folds_of(cases: pl.DataFrame) -> Integers:
     return patient_hashes(cases) % FOLDS
+
+
+def inner_folds(patients: Integers) -> list[Split]:
+    inner = patients // FOLDS % INNER_FOLDS
+    return [(np.flatnonzero(inner != n), np.flatnonzero(inner == n)) for n in np.unique(inner)]
+
+
+def each_fold(fit_blind: Callable[[int], Fitted], advance: Advance, first: int = 0) -> list[Fitted]:
+    """One pipeline for each fold from the `first` on, side by side."""
+
+    def fit(fold: int) -> Fitted:
+        fitted = fit_blind(fold)
+        advance(1)
+        return fitted
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(fit, range(first, FOLDS)))
 
 
 def to_matrix(values: pl.DataFrame, cases: int, names: Sequence[str]) -> sparse.csr_array:
@@ -85,15 +103,7 @@ class TrainingTable:
         return cls(matrix, names, np.concatenate(labels), np.concatenate(patients))
 
     def cross_fit(self, fit: Callable[["TrainingTable"], Fitted], advance: Advance) -> list[Fitted]:
-        """One pipeline for each fold, side by side."""
-
-        def fit_blind(fold: int) -> Fitted:
-            fitted = fit(self.blind_to(fold))
-            advance(1)
-            return fitted
-
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            return list(pool.map(fit_blind, range(FOLDS)))
+        return each_fold(lambda fold: fit(self.blind_to(fold)), advance)
 
     def blind_to(self, fold: int, most_features: int = MOST_FEATURES) -> "TrainingTable":
         """The other folds' cases, with only the features that enough of those patients have."""
@@ -118,8 +128,5 @@ class TrainingTable:
         names = [self.names[column] for column in kept]
         return TrainingTable(self.matrix[:, kept], names, self.labels, self.patients)
 
-    def inner_folds(self) -> Iterator[tuple[Integers, Integers]]:
-        """Rows to fit on and rows to validate on, split by patient."""
-        inner = self.patients // FOLDS % INNER_FOLDS
-        for fold in np.unique(inner):
-            yield np.flatnonzero(inner != fold), np.flatnonzero(inner == fold)
+    def inner_folds(self) -> list[Split]:
+        return inner_folds(self.patients)

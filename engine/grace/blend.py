@@ -12,8 +12,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from engine.evaluation.folds import Flags, Floats
-from engine.grace.sample import Split
+from engine.evaluation.folds import Flags, Floats, Split
 
 NODE_PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)  # scikit-learn's C, strongest first.
 WORDING_PENALTIES = (0.3, 1.0, 3.0, 10.0)

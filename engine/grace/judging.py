@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score, precision_score, recall_score
 
 from engine.assessment import Assessment, Assessor, Examples
 from engine.evaluation.calibration import Calibration
-from engine.evaluation.folds import FOLDS
+from engine.evaluation.folds import FOLDS, inner_folds
 from engine.grace.abstaining import RulesAlone
 from engine.grace.blend import Linear, Member
 from engine.grace.method import TOO_FEW_NOTES, Grace
@@ -43,7 +43,7 @@ class WordingBaseline:
     def fit(cls, samples: Iterable[Sample], options: Options, site: Site) -> "WordingBaseline":
         models = []
         for sample in samples:
-            splits = sample.inner_splits()
+            splits = inner_folds(sample.patients)
             tfidf, model, scores = fit_wording(sample, splits)
             labels = np.concatenate([sample.labels[held] for _, held in splits])
             models.append((tfidf, model, Calibration.fit(scores, labels)))

@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import compress
@@ -12,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from engine.assessment import Assessment, Evidence, Examples, Fitted
-from engine.evaluation.folds import FOLDS
+from engine.evaluation.folds import FOLDS, each_fold
 from engine.grace.abstaining import RulesAlone, explanation, notes_read
 from engine.grace.account import chosen_evidence, with_account
 from engine.grace.attribution import attribute
@@ -57,14 +56,13 @@ def fit(examples: Iterable[Examples], task: Task, site: Site, advance: Advance) 
     def fit_blind(fold: int) -> Pipeline:
         epochs = options.gracetron_epochs if fold == GRACETRON_FOLD else 0
         own = options.model_copy(update={"gracetron_epochs": epochs})
-        pipeline = fit_pipeline(sample.blind_to(fold), own, site)
-        advance(1)
-        return pipeline
+        return fit_pipeline(sample.blind_to(fold), own, site)
 
-    with one_thread(), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+    with one_thread():
         # GraceTron goes first and alone: loading an encoder changes how torch builds any layer.
         pipelines = [fit_blind(GRACETRON_FOLD)] if options.gracetron_epochs else []
-        pipelines += pool.map(fit_blind, range(len(pipelines), FOLDS))
+        advance(len(pipelines))
+        pipelines += each_fold(fit_blind, advance, first=len(pipelines))
     return Grace(pipelines.__getitem__, options, site)
 
 

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from engine.assessment import FEWEST_PATIENTS, Examples
-from engine.evaluation.folds import FOLDS, INNER_FOLDS, Flags, Integers
+from engine.evaluation.folds import FOLDS, Flags, Integers
 from engine.grace.nodes import Node, read_nodes
 from engine.grace.options import Options
 from engine.grace.visits import before_decision, notes_by_case
@@ -15,8 +15,6 @@ from engine.llm.exchange import check_failures
 from engine.site import Site
 
 CASES_PER_READING = 2_000
-
-Split = tuple[Integers, Integers]  # Rows to fit on, and rows to validate on.
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,3 @@ class Sample:
 
     def blind_to(self, fold: int) -> "Sample":
         return self.where(self.patients % FOLDS != fold)
-
-    def inner_splits(self) -> list[Split]:
-        inner = self.patients // FOLDS % INNER_FOLDS
-        return [(np.flatnonzero(inner != n), np.flatnonzero(inner == n)) for n in np.unique(inner)]

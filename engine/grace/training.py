@@ -10,7 +10,7 @@ from scipy import sparse
 from torch import Tensor
 
 from engine.evaluation.calibration import Calibration
-from engine.evaluation.folds import Flags, Floats, Integers
+from engine.evaluation.folds import Flags, Floats, Integers, Split, inner_folds
 from engine.evaluation.metrics import Ranking
 from engine.grace import blend
 from engine.grace.blend import Member
@@ -24,7 +24,7 @@ from engine.grace.network import Network, among, undirected
 from engine.grace.nodes import Node
 from engine.grace.options import Block, Options
 from engine.grace.pipeline import Known, Pipeline
-from engine.grace.sample import Sample, Split
+from engine.grace.sample import Sample
 from engine.grace.trigrams import choose_trigrams
 from engine.grace.tuning import tune
 from engine.grace.wording import Tfidf
@@ -82,7 +82,7 @@ class Lesson:
 
 def fit_pipeline(sample: Sample, options: Options, site: Site) -> Pipeline:
     nodes, labels, patients = sample.nodes, sample.labels, sample.patients
-    splits = sample.inner_splits()[: 1 if options.gracetron_epochs else None]
+    splits = inner_folds(patients)[: 1 if options.gracetron_epochs else None]
     trigrams = [
         choose_trigrams(
             [nodes[row].terms[Block.LEXICAL] for row in rows], labels[rows], patients[rows].tolist()

@@ -136,7 +136,7 @@ class ChatClient:
                 waits += 1
                 continue
             if reply.kind is Kind.PASSING and faults < self._settings.chat_retries:
-                self._pace.rest(_wait(reply, faults))
+                self._pace.rest(min(_wait(reply, faults), LONGEST_WAIT_SECONDS))
                 faults += 1
                 continue
             if reply.kind is Kind.REJECTED:

@@ -1,6 +1,6 @@
 """Age and whole-history code counts, and the logistic regression that learns from such columns."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from engine.evaluation.folds import (
     Flags,
     Floats,
     Integers,
-    TrainingTable,
+    inner_folds,
 )
 from engine.hashing import row_hash
 from engine.records import codes
@@ -65,10 +65,6 @@ def common_columns(matrix: sparse.csr_array, patients: Integers) -> list[int]:
     return sorted(columns[commonest[holders[commonest] >= FEWEST_PATIENTS_WITH_FEATURE]].tolist())
 
 
-def inner_folds(labels: Flags, patients: Integers) -> Iterator[tuple[Integers, Integers]]:
-    return TrainingTable(sparse.csr_array((0, 0)), [], labels, patients).inner_folds()
-
-
 def log_loss(scores: Floats, labels: Flags) -> float:
     return float(np.mean(np.logaddexp(0, scores) - labels * scores))
 
@@ -86,7 +82,7 @@ class Linear:
         """With its validation scores. The penalty is weakened for as long as those improve."""
         columns = common_columns(matrix, patients)
         inputs = matrix[:, columns]
-        folds = [(inputs[a], labels[a], inputs[b], b) for a, b in inner_folds(labels, patients)]
+        folds = [(inputs[a], labels[a], inputs[b], b) for a, b in inner_folds(patients)]
         best, least_loss, best_scores = PENALTIES[0], np.inf, np.zeros(len(labels))
         for penalty in PENALTIES:
             scores = np.zeros(len(labels))

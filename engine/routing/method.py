@@ -2,18 +2,24 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import polars as pl
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from engine.assessment import FEWEST_PATIENTS, Assessment, Examples
-from engine.evaluation.folds import FOLDS, Flags, Floats, Integers, folds_of, patient_hashes
+from engine.evaluation.folds import (
+    FOLDS,
+    Flags,
+    Floats,
+    Integers,
+    each_fold,
+    folds_of,
+    patient_hashes,
+)
 from engine.hardware import tree_device
 from engine.llm.exchange import check_failures
 from engine.progress import Advance
@@ -92,14 +98,8 @@ def cross_fit(
     fit_on: Callable[[Integers], Model], patients: Integers, advance: Advance
 ) -> list[Model]:
     """One model for each fold, fitted on the rows of the others, side by side."""
-
-    def fit_blind(fold: int) -> Model:
-        fitted = fit_on(np.flatnonzero(patients % FOLDS != fold))
-        advance(1)
-        return fitted
-
-    with threadpool_limits(1), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return list(pool.map(fit_blind, range(FOLDS)))
+    with threadpool_limits(1):
+        return each_fold(lambda fold: fit_on(np.flatnonzero(patients % FOLDS != fold)), advance)
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from engine.evaluation.calibration import Calibration
-from engine.evaluation.folds import Flags, Floats, Integers
+from engine.evaluation.folds import Flags, Floats, Integers, inner_folds
 from engine.hardware import Device, or_on_cpu
-from engine.routing.counts import Linear, inner_folds, log_loss
+from engine.routing.counts import Linear, log_loss
 from engine.routing.final_summary import Inputs
 
 PARAMETERS = {
@@ -133,7 +133,7 @@ def _grow(
     matrix: xgboost.DMatrix, labels: Flags, patients: Integers, device: Device
 ) -> tuple[xgboost.Booster, Floats]:
     parameters, folds = PARAMETERS | {"device": device}, []
-    for fitted, held in inner_folds(labels, patients):
+    for fitted, held in inner_folds(patients):
         training, validation = matrix.slice(fitted), matrix.slice(held)
         folds.append(
             (xgboost.Booster(parameters, [training, validation]), training, validation, held)

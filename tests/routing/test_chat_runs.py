@@ -66,7 +66,8 @@ def test_routing_asks_what_was_forecast_and_workers_do_not_multiply_the_limit(co
     assert str(forecast(copy, [LIPIDS])) == "No chat calls are expected."
 
 
-def test_the_gate_is_asked_about_many_patients_at_once(copy):
+def test_the_gate_is_asked_about_many_patients_at_once(copy, monkeypatch):
+    monkeypatch.setattr("engine.precompute.forecast.SAMPLED", 4)  # So that it is scaled up.
     four = threading.Barrier(1, timeout=30)
 
     def in_fours(text):
