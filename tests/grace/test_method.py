@@ -20,6 +20,7 @@ from engine.evaluation.leaks import leak_trial
 from engine.evaluation.report import evaluate
 from engine.grace.attribution import attribute
 from engine.grace.blend import Member
+from engine.grace.chatting import calls
 from engine.grace.judging import nodes_of
 from engine.grace.method import NO_NOTE, OTHER_MODEL, UNFAMILIAR, Grace
 from engine.grace.options import Options
@@ -318,6 +319,17 @@ def test_a_bad_reply_fails_the_case_and_its_red_flags_stand(chatting, clinic, re
     with serving(lambda _: reply) as endpoint:
         (answer,) = chatting(endpoint).assess(clinic.record(9999, "binger"), [0])
     assert (answer.status, len(answer.explanation.red_flags)) == (Status.FAILED, 2)
+
+
+def test_the_forecast_has_the_very_prompts_that_are_sent(chatting, clinic, setting):
+    record = clinic.record(9999, "mild")
+    with serving(lambda _: completion(step(3))) as endpoint:
+        model = chatting(endpoint)
+        (expected,) = calls(record, setting[2], model.site, 0)
+        assert not model.site.chat.is_kept(expected.prompt, expected.schema)
+        model.assess(record)
+    assert model.site.chat.is_kept(expected.prompt, expected.schema)
+    assert len(endpoint.requests) == 1
 
 
 def test_a_step_that_states_a_value_of_its_own_is_dropped(chatting, clinic):
