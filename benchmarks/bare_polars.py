@@ -3,6 +3,7 @@
 python -m benchmarks.bare_polars labs EXTRACT OUTPUT
 python -m benchmarks.bare_polars cohort MEDS_FILE
 python -m benchmarks.bare_polars features MEDS_FILE
+python -m benchmarks.bare_polars labels MEDS_LABELS
 """
 
 import sys
@@ -41,6 +42,12 @@ def features(file: str) -> None:
         )
         total += pl.concat(windows).collect().drop("case", "code").count().sum_horizontal().item()
     print(f"{total:,} values for {cases.height:,} cases")
+
+
+def labels(file: str) -> None:
+    """A peer's cohort, under the names of `chartproof export cohort`."""
+    named = pl.read_parquet(file).rename({"subject_id": "patient_id", "boolean_value": "label"})
+    print(named.write_csv(datetime_format="%FT%T"))
 
 
 def _discharges(file: str) -> pl.DataFrame:

@@ -1,14 +1,16 @@
 """What the rows of the speed benchmark share: inputs, workspaces and peers, each made once."""
 
+import json
 import shutil
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from benchmarks.timing import ROOT, Run, benchmark, chartproof, run
 
 SMALL, LARGE = 1, 10  # Copies of a reader's input.
 SMALL_DEMO, LARGE_DEMO = 300, 1_500  # Patients.
+MOST_EVENTS = 40_000_000
 MAPPING = ROOT / "examples" / "uci-diabetes.toml"
 
 
@@ -30,6 +32,7 @@ class Setting:
     peers: Path
     scratch: Path
     _built: dict[str, Built] = field(default_factory=dict)
+    _printed: dict[tuple[str | Path | int, ...], str] = field(default_factory=dict)
 
     def peer(self, package: str) -> Peer | None:
         python = self.peers / package / "bin" / "python"
@@ -55,10 +58,24 @@ class Setting:
         extract = self.input(reader, copies)
         return self._build(f"{reader}-{copies}", "ingest", extract, "--json", *options)
 
-    def demo(self, patients: int) -> Built:
-        # The gate is trained once on a machine, so that is no part of the time.
+    def train_gate(self) -> None:
+        """It is trained once on a machine, so that is no part of any other time."""
         self._build("gate", "train", "--task", "temporal")
+
+    def demo(self, patients: int) -> Built:
+        self.train_gate()
         return self._build(f"demo-{patients}", "demo", "--patients", patients, "--no-serve")
+
+    def pages(self, patients: int) -> dict[tuple[str, str, str], dict[str, Any]]:
+        """By load, page and part. The large demo is padded to the size that the goals name."""
+        padded = ("--patients", 100_000, "--events", 100_000)
+        load = padded if patients == LARGE_DEMO else ("--people", 1)
+        printed = self._once("pages", self.demo(patients).workspace, "--json", "--rounds", 3, *load)
+        return {(each["load"], each["what"], each["part"]): each for each in json.loads(printed)}
+
+    def nights(self, events: int) -> str:
+        folder = self.scratch / f"hospital-{events}"
+        return self._once("scale", folder, "--events", events, "--no-repeat")
 
     def copy(self, built: Built) -> Path:
         return Path(shutil.copytree(built.workspace, self.empty("copy")))
@@ -69,10 +86,8 @@ class Setting:
             self._built[name] = Built(workspace, chartproof(workspace, *arguments))
         return self._built[name]
 
-
-def table_line(cells: Iterable[object]) -> str:
-    return f"| {' | '.join(str(cell).replace('|', '/') for cell in cells)} |"
-
-
-def table_head(titles: Sequence[str]) -> str:
-    return f"{table_line(titles)}\n{table_line(['---'] * len(titles))}"
+    def _once(self, module: str, *arguments: str | Path | int) -> str:
+        key = (module, *arguments)
+        if key not in self._printed:
+            self._printed[key] = benchmark(module, *arguments).output
+        return self._printed[key]

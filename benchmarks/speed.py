@@ -1,109 +1,102 @@
-"""The main job, on the MIMIC-IV demo repeated under new ids.
+"""Runs the speed benchmarks, and prints their tables as Markdown.
 
-python -m benchmarks.speed PATH/mimic-iv-demo --copies 10
+python -m benchmarks.speed DATA [--peers DIR] [--rows ROW...] [--skip ROW...] [--output FILE]
 """
 
 import argparse
 import os
-import statistics
-import subprocess
+import platform
+import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-import polars as pl
+import psutil
 
-from benchmarks.browsing import LAUNCH
-from engine.chart import events
-from engine.chart.patients import Chart
-from engine.records.cohorts import IS_CASE, cohort
-from engine.records.examples import examples
-from engine.records.features import features
-from engine.records.tasks import load_tasks
-from engine.review import actions
-from engine.review.people import operator
-from engine.review.targets import Target
-from store.tables import TargetKind
-from store.view import View
-from store.workspace import Workspace
+from benchmarks import goals, sweep
+from benchmarks.setting import Setting
 
-TABLES = ("patients", "admissions", "diagnoses_icd", "procedures_icd", "prescriptions", "labevents")
-IDS = ("subject_id", "hadm_id", "labevent_id", "pharmacy_id")
-TASKS = ("--task", "readmission", "--task", "mortality")
-REPEATS = 5
-
-
-def repeat(demo: Path, folder: Path, copies: int) -> None:
-    folder.mkdir()
-    for name in TABLES:
-        table = pl.read_csv(demo / "hosp" / f"{name}.csv.gz", infer_schema=False)
-        ids = [column for column in IDS if column in table.columns]
-        with (folder / f"{name}.csv").open("wb") as file:
-            for copy in range(copies):
-                renamed = table.with_columns(pl.col(ids) + f"{copy:04d}")
-                renamed.write_csv(file, include_header=copy == 0)
+Row = Callable[[Setting], Iterable[Iterable[object]]]
+# Each row with the titles of its table, in the order in which they run.
+ROWS: dict[str, tuple[Sequence[str], Row]] = {
+    "help": (goals.TITLES, goals.help_text),
+    "csv": (goals.TITLES, goals.csv_to_cohort),
+    "cohort": (goals.TITLES, goals.meds_to_cohort),
+    "features": (goals.TITLES, goals.features),
+    "encoding": (goals.TITLES, goals.encoding),
+    "negation": (goals.TITLES, goals.negation),
+    "meta-graph": (goals.TITLES, goals.meta_graph),
+    "dashboard": (goals.TITLES, goals.pages),
+    "changed": (goals.TITLES, goals.one_percent_changed),
+    "readers": (sweep.READER_TITLES, sweep.readers),
+    "pages": (sweep.PAGE_TITLES, sweep.pages),
+    "commands": (sweep.COMMAND_TITLES, sweep.commands),
+    "methods": (sweep.METHOD_TITLES, sweep.methods),
+    "40m": (goals.TITLES, goals.forty_million),
+    "40m-steps": (sweep.NIGHT_TITLES, sweep.nights),
+}
 
 
-def command(label: str, workspace: Path, *arguments: str) -> None:
-    started = time.perf_counter()
-    line = [sys.executable, str(LAUNCH), "--workspace", str(workspace), *arguments]
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{label} failed")
-    print(f"{label}: {time.perf_counter() - started:.1f} s, {usage.ru_maxrss / 2**20:.1f} GB")
+def measure(setting: Setting, names: Iterable[str], output: Path) -> bool:
+    """Whether every row ran. The file is written anew after each line, so nothing is lost."""
+    tables: dict[Sequence[str], list[str]] = {}
+    heading, failed = _hardware(), False
 
+    def add(titles: Sequence[str], cells: Iterable[object]) -> None:
+        table = tables.setdefault(titles, [_line(titles), _line(["---"] * len(titles))])
+        table.append(_line(cells))
+        print(table[-1], file=sys.stderr)
+        output.write_text("\n\n".join([heading, *map("\n".join, tables.values())]) + "\n")
 
-def median(label: str, work: Callable[[], object]) -> None:
-    times = []
-    for _ in range(REPEATS):
+    for name in names:
+        titles, row = ROWS[name]
         started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    print(f"{label}: {statistics.median(times) * 1000:,.0f} ms")
+        try:
+            for cells in row(setting):
+                add(titles, cells)
+        except Exception as error:  # The other rows still count.
+            traceback.print_exc()
+            add(titles, [name, f"**failed**: {error}", *[""] * (len(titles) - 2)])
+            failed = True
+        print(f"{name} took {time.perf_counter() - started:.0f} s", file=sys.stderr)
+    return not failed
 
 
-def in_process(workspace: Workspace) -> Chart:
-    view = View.of(workspace)
-    task = load_tasks(view)["readmission"]
-    median("Readmission cohort", lambda: cohort(view, task))
-    cases = cohort(view, task).filter(IS_CASE)
-    median(
-        f"Features of {cases.height:,} cases",
-        lambda: [features(e.record) for e in examples(view, cases)],
+def _line(cells: Iterable[object]) -> str:
+    return f"| {' | '.join(str(cell).replace('|', '/') for cell in cells)} |"
+
+
+def _hardware() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = model[1] if model else platform.machine()
+    return (
+        f"Measured on {len(os.sched_getaffinity(0))} cores of {processor}, with "
+        f"{psutil.virtual_memory().total / 1e9:.0f} GB and Python {platform.python_version()}. "
+        f"The load average was {os.getloadavg()[0]:.1f} at the start."
     )
-    patients = view.patients().sort("events")
-    chart = Chart.find(view, patients["subject_id"][-1])
-    assert chart is not None
-    print(f"{patients.height:,} patients; the longest record has {patients['events'][-1]:,} events")
-    return chart
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("demo", type=Path)
-    parser.add_argument("--copies", type=int, default=10)
+    parser.add_argument("data", type=Path, help="the folder of public data sets")
+    parser.add_argument("--peers", type=Path, default=Path.home() / ".cache/chartproof/peers")
+    parser.add_argument("--rows", nargs="*", choices=ROWS, default=[], help="by default all")
+    parser.add_argument("--skip", nargs="*", choices=ROWS, default=[])
+    parser.add_argument("--output", type=Path, default=Path("bench-results.md"))
     options = parser.parse_args()
+    names = [name for name in options.rows or ROWS if name not in options.skip]
+    if not options.data.is_dir():
+        parser.error(f"{options.data} is not a folder. Name the one with the public data sets.")
+    if not names:
+        parser.error("Every row is skipped.")
     with tempfile.TemporaryDirectory() as scratch:
-        extract, folder = Path(scratch) / "extract", Path(scratch) / "workspace"
-        repeat(options.demo, extract, options.copies)
-        command("Ingest", folder, "ingest", str(extract))
-        command("Train", folder, "train", *TASKS)
-        command("First precompute", folder, "precompute", *TASKS)
-        command("Precompute with nothing changed", folder, "precompute", *TASKS)
-        workspace = Workspace(folder)
-        chart = in_process(workspace)
-        labs = iter(events.current(chart).filter(kind="lab")["event_id"])
-        person = operator(workspace)
-        median(
-            "Closing an event",
-            lambda: actions.close(
-                person, chart, Target(TargetKind.EVENT, str(next(labs))), "Timing", None
-            ),
-        )
-        command("Precompute after that", folder, "precompute", *TASKS)
+        setting = Setting(options.data.absolute(), options.peers.absolute(), Path(scratch))
+        all_ran = measure(setting, names, options.output)
+    print(options.output.read_text(), end="")
+    sys.exit(not all_ran)
 
 
 if __name__ == "__main__":

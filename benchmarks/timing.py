@@ -17,6 +17,8 @@ from pathlib import Path
 
 import psutil
 
+from launch import LIBRARY_SETTINGS
+
 ROOT = Path(__file__).parents[1]
 SECONDS_BETWEEN_SAMPLES = 0.25
 MOST_TURNS = 5
@@ -47,20 +49,14 @@ class Run:
         return f"{self.seconds:.{digits}f} s, {self.peak_bytes / 1e9:.2f} GB"
 
 
-def run(line: Line, given: str = "", **variables: str) -> Run:
+def run(line: Line, **variables: str) -> Run:
     environment = os.environ | variables
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every import would be compiled again.
-    with (
-        tempfile.TemporaryFile("w+") as stdin,
-        tempfile.TemporaryFile("w+") as stdout,
-        tempfile.TemporaryFile("w+") as stderr,
-    ):
-        print(given, end="", file=stdin, flush=True)
-        stdin.seek(0)
+    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         started = time.perf_counter()
         process = subprocess.Popen(
             list(map(str, line)),
-            stdin=stdin,
+            stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
             cwd=ROOT,
@@ -78,12 +74,28 @@ def run(line: Line, given: str = "", **variables: str) -> Run:
         return Run(seconds, usage.ru_utime + usage.ru_stime, peak, stdout.read())
 
 
-def chartproof(workspace: Path, *arguments: str | Path | int, given: str = "") -> Run:
-    return run([sys.executable, ROOT / "launch.py", "--workspace", workspace, *arguments], given)
+def chartproof(workspace: Path, *arguments: str | Path | int) -> Run:
+    return run([sys.executable, ROOT / "launch.py", "--workspace", workspace, *arguments])
+
+
+def until_serving(workspace: Path) -> Run:
+    """Until the server prints its link."""
+    started = time.perf_counter()
+    line = [sys.executable, str(ROOT / "launch.py"), "--workspace", str(workspace), "serve"]
+    with psutil.Popen(line, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            if not any("http://" in printed for printed in server.stdout):
+                raise Failed("The server ended before it printed its link.")
+            seconds = time.perf_counter() - started
+            return Run(seconds, sum(server.cpu_times()[:2]), server.memory_info().rss, "")
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                server.kill()
 
 
 def benchmark(module: str, *arguments: str | Path | int) -> Run:
-    return run([sys.executable, "-m", f"benchmarks.{module}", *arguments])
+    """It runs with the product's own settings for the libraries, as does bare Polars."""
+    return run([sys.executable, "-m", f"benchmarks.{module}", *arguments], **LIBRARY_SETTINGS)
 
 
 def in_turns(*works: Callable[[], Run], seconds: float) -> list[Run]:
