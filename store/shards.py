@@ -139,7 +139,8 @@ def read_versions(
 ) -> pl.DataFrame:
     """Every version that the shards hold for these patients."""
     with scanning_patients(workspace, shards, subjects) as scan:
-        return scan.collect()
+        # In one piece, or each later step that adds a column would first copy all the others.
+        return scan.collect().rechunk()
 
 
 def _has(shard: Shard, sorted_subjects: Sequence[int]) -> bool:

@@ -84,6 +84,7 @@ class Records:
         terminology: Terminology,
         texts: NoteTexts,
     ) -> "Records":
+        versions = versions.rechunk()  # Or each step that adds a column would copy the others.
         visible = with_closures(with_visibility(without_untrue(versions, closures)), closures)
         visible = visible.with_columns(
             visible_until=pl.min_horizontal("visible_until", "valid_until")
@@ -128,7 +129,7 @@ class Records:
                 pl.col("visible_from") <= moment, (moment < pl.col("visible_until")).fill_null(True)
             )
             .select("case", "prediction_time", "position")
-            .collect()
+            .collect(engine="in-memory")
         )
         seen = self.versions.select(*EVENT_COLUMNS, "hash")[pairs["position"]]
         # When a treatment will stop is not known while it runs.

@@ -84,6 +84,10 @@ def _mean_between(hours_ago: tuple[int, int], period: str) -> Statistic:
     return Statistic(mean, f"{{name}} averaged {{amount}} {period}", among=within)
 
 
+def _last_value(among: pl.Expr) -> pl.Expr:
+    return pl.when(among).then(_VALUE).last(ignore_nulls=True)
+
+
 def _with_text(key: pl.Expr) -> pl.Expr:
     return pl.concat_str(key, _TEXT.str.to_lowercase(), separator=TEXT_MARK, ignore_nulls=True)
 
@@ -209,7 +213,7 @@ FAMILIES = {
         _CONCEPT,
         {
             "change": Statistic(
-                _VALUE.filter(_RECENT).last() - _VALUE.filter(~_RECENT).last(),
+                _last_value(_RECENT) - _last_value(~_RECENT),
                 "{name} {change} since before this episode",
                 cites=_RECENT.is_last_distinct(),
             )

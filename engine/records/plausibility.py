@@ -49,6 +49,6 @@ def with_problems(events: pl.DataFrame) -> pl.DataFrame:
             maintain_order="left",
         )
         .select(problem=pl.coalesce(named))
-        .collect()
+        .collect(engine="in-memory")
     )
     return events.hstack(problem)  # Through the joins, every column would be copied twice.

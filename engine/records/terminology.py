@@ -80,7 +80,7 @@ class Terminology:
                 value_high=pl.when(has_own_range).then(converted("high")).otherwise("usual_high"),
                 impossible=impossible,
             )
-            .collect()
+            .collect(engine="in-memory")
         )
         return events.with_columns(meant)  # Through the join, every column would be copied.
 

@@ -64,7 +64,7 @@ def anchored(versions: pl.DataFrame) -> pl.DataFrame:
             .then(reached.then(pl.max_horizontal("available_at", "point_available")))
             .otherwise("available_at"),
         )
-        .collect()
+        .collect(engine="in-memory")
     )
     return versions.with_columns(times)  # Through the join, every column would be copied.
 
