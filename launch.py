@@ -1,5 +1,7 @@
 """The `chartproof` command."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -15,6 +17,8 @@ LIBRARY_SETTINGS = {
 def main() -> None:
     for name, value in LIBRARY_SETTINGS.items():
         os.environ.setdefault(name, value)
+    # Or Python would search every library's objects for cycles on its way out, for 0.2 s.
+    atexit.register(gc.freeze)
     # `engine` and `store` lie beside this file, as they do for Streamlit's app.py.
     sys.path.insert(0, str(Path(__file__).parent))
     from engine.cli.main import run

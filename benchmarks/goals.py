@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from benchmarks.setting import LARGE, LARGE_DEMO, MOST_EVENTS, Setting
+from benchmarks.setting import LARGE, LARGE_DEMO, MOST_EVENTS, Setting, Table
 from benchmarks.timing import ROOT, Failed, Run, benchmark, chartproof, in_turns, run
 
 PEERS = ROOT / "benchmarks" / "peers"
@@ -25,7 +25,7 @@ class Line(NamedTuple):
     verdict: str = ""
 
 
-TITLES = ("Work", "Chartproof", "Peer or baseline", "Ratio", "Goal", "Verdict")
+TABLE = Table("Goals", ("Work", "Chartproof", "Peer or baseline", "Ratio", "Goal", "Verdict"))
 
 
 def verdict(*holds: bool) -> str:

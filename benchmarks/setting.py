@@ -15,6 +15,12 @@ MAPPING = ROOT / "examples" / "uci-diabetes.toml"
 
 
 @dataclass(frozen=True)
+class Table:
+    heading: str
+    titles: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Peer:
     name: str  # With its version.
     python: Path

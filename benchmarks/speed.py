@@ -11,55 +11,55 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import psutil
 
 from benchmarks import goals, sweep
-from benchmarks.setting import Setting
+from benchmarks.setting import Setting, Table
 
 Row = Callable[[Setting], Iterable[Iterable[object]]]
-# Each row with the titles of its table, in the order in which they run.
-ROWS: dict[str, tuple[Sequence[str], Row]] = {
-    "help": (goals.TITLES, goals.help_text),
-    "csv": (goals.TITLES, goals.csv_to_cohort),
-    "cohort": (goals.TITLES, goals.meds_to_cohort),
-    "features": (goals.TITLES, goals.features),
-    "encoding": (goals.TITLES, goals.encoding),
-    "negation": (goals.TITLES, goals.negation),
-    "meta-graph": (goals.TITLES, goals.meta_graph),
-    "dashboard": (goals.TITLES, goals.pages),
-    "changed": (goals.TITLES, goals.one_percent_changed),
-    "readers": (sweep.READER_TITLES, sweep.readers),
-    "pages": (sweep.PAGE_TITLES, sweep.pages),
-    "commands": (sweep.COMMAND_TITLES, sweep.commands),
-    "methods": (sweep.METHOD_TITLES, sweep.methods),
-    "40m": (goals.TITLES, goals.forty_million),
-    "40m-steps": (sweep.NIGHT_TITLES, sweep.nights),
+# Each row with its table, in the order in which they run.
+ROWS: dict[str, tuple[Table, Row]] = {
+    "help": (goals.TABLE, goals.help_text),
+    "csv": (goals.TABLE, goals.csv_to_cohort),
+    "cohort": (goals.TABLE, goals.meds_to_cohort),
+    "features": (goals.TABLE, goals.features),
+    "encoding": (goals.TABLE, goals.encoding),
+    "negation": (goals.TABLE, goals.negation),
+    "meta-graph": (goals.TABLE, goals.meta_graph),
+    "dashboard": (goals.TABLE, goals.pages),
+    "changed": (goals.TABLE, goals.one_percent_changed),
+    "readers": (sweep.READER_TABLE, sweep.readers),
+    "pages": (sweep.PAGE_TABLE, sweep.pages),
+    "commands": (sweep.COMMAND_TABLE, sweep.commands),
+    "methods": (sweep.METHOD_TABLE, sweep.methods),
+    "40m": (goals.TABLE, goals.forty_million),
+    "40m-steps": (sweep.NIGHT_TABLE, sweep.nights),
 }
 
 
 def measure(setting: Setting, names: Iterable[str], output: Path) -> bool:
     """Whether every row ran. The file is written anew after each line, so nothing is lost."""
-    tables: dict[Sequence[str], list[str]] = {}
+    tables: dict[Table, list[str]] = {}
     heading, failed = _hardware(), False
 
-    def add(titles: Sequence[str], cells: Iterable[object]) -> None:
-        table = tables.setdefault(titles, [_line(titles), _line(["---"] * len(titles))])
-        table.append(_line(cells))
-        print(table[-1], file=sys.stderr)
+    def add(table: Table, cells: Iterable[object]) -> None:
+        head = [f"### {table.heading}\n", _line(table.titles), _line("---" for _ in table.titles)]
+        tables.setdefault(table, head).append(_line(cells))
+        print(tables[table][-1], file=sys.stderr)
         output.write_text("\n\n".join([heading, *map("\n".join, tables.values())]) + "\n")
 
     for name in names:
-        titles, row = ROWS[name]
+        table, row = ROWS[name]
         started = time.perf_counter()
         try:
             for cells in row(setting):
-                add(titles, cells)
+                add(table, cells)
         except Exception as error:  # The other rows still count.
             traceback.print_exc()
-            add(titles, [name, f"**failed**: {error}", *[""] * (len(titles) - 2)])
+            add(table, [name, f"**failed**: {error}", *[""] * (len(table.titles) - 2)])
             failed = True
         print(f"{name} took {time.perf_counter() - started:.0f} s", file=sys.stderr)
     return not failed

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.setting import LARGE, LARGE_DEMO, MOST_EVENTS, SMALL, SMALL_DEMO, Setting
+from benchmarks.setting import LARGE, LARGE_DEMO, MOST_EVENTS, SMALL, SMALL_DEMO, Setting, Table
 from benchmarks.timing import Failed, Run, chartproof, until_serving
 from engine.cli.main import app
 
@@ -27,11 +27,17 @@ NOTE_LINES = {SMALL_DEMO: 10, LARGE_DEMO: 200}
 SENTENCE = "On day {} Dr. Lee found pneumonia, and ceftriaxone was started afterwards."
 WHY = ("--reason", "Timing")
 
-READER_TITLES = ("Reader", "Rows", "Small", "Rows", "Large", "Rows a second")
-METHOD_TITLES = ("Method", "Command", *(f"{300 * n:,} patients" for n in METHOD_COPIES))
-COMMAND_TITLES = ("Command", f"Demo of {SMALL_DEMO} patients", f"Demo of {LARGE_DEMO:,}")
-PAGE_TITLES = ("Page: script, drawn (ms)", f"{SMALL_DEMO} patients", "100,000", "100,000 events")
-NIGHT_TITLES = ("Step", "4M events", "40M events")
+READER_TABLE = Table("Readers", ("Reader", "Rows", "Small", "Rows", "Large", "Rows a second"))
+METHOD_TABLE = Table(
+    "Methods", ("Method", "Command", *(f"{300 * n:,} patients" for n in METHOD_COPIES))
+)
+COMMAND_TABLE = Table(
+    "Commands", ("Command", f"Demo of {SMALL_DEMO} patients", f"Demo of {LARGE_DEMO:,}")
+)
+PAGE_TABLE = Table(
+    "Pages", ("Page: script, drawn (ms)", f"{SMALL_DEMO} patients", "100,000", "100,000 events")
+)
+NIGHT_TABLE = Table("Steps at size", ("Events", "Step", "Result"))
 
 
 def readers(setting: Setting) -> Iterator[Cells]:
@@ -152,7 +158,7 @@ def pages(setting: Setting) -> Iterator[Cells]:
 
 def nights(setting: Setting) -> Iterator[Cells]:
     """The steps behind the row of 40M events."""
-    small, large = (setting.nights(events) for events in (MOST_EVENTS // 10, MOST_EVENTS))
-    for few, many in zip(small.splitlines(), large.splitlines(), strict=True):
-        step, _, figure = many.rpartition(": ")
-        yield step, few.rpartition(": ")[2], figure
+    for events in (MOST_EVENTS // 10, MOST_EVENTS):
+        for printed in setting.nights(events).splitlines():
+            step, _, result = printed.partition(": ")
+            yield f"{events // 10**6}M", step, result

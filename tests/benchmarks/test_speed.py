@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from benchmarks import goals, speed
-from benchmarks.setting import Setting
+from benchmarks.setting import Setting, Table
 from benchmarks.timing import Failed, Run, run
 
 
@@ -15,8 +15,8 @@ def test_a_row_that_fails_loses_no_other(monkeypatch, tmp_path):
         assert "| half | done |" in results.read_text()
         run([sys.executable, "-c", "raise SystemExit('no disk')"])
 
-    titles = ("Work", "Time")
-    rows = {"first": (titles, breaks), "second": (titles, lambda _: [("whole", "done")])}
+    table = Table("Goals", ("Work", "Time"))
+    rows = {"first": (table, breaks), "second": (table, lambda _: [("whole", "done")])}
     monkeypatch.setattr(speed, "ROWS", rows)
     assert not speed.measure(Setting(tmp_path, tmp_path, tmp_path), rows, results)
     assert results.read_text().splitlines()[-3:] == [
