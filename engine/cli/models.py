@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli.console import Tasks, open_workspace, progress_bars
+from engine.cli.console import Tasks, open_workspace, progress_bars, say
 from engine.cli.versions import describe_model, fail_if_refused
 from store.errors import BadInput
 
@@ -23,7 +23,7 @@ def train(
     ] = None,
 ) -> None:
     """Fit a new model version. A task's first sound one goes live; later ones wait."""
-    from engine.precompute import gate_training, training
+    from engine.precompute import gate_training, reporting, training
     from engine.records.tasks import TEMPORAL
     from store.view import View
     from store.workspace import Workspace
@@ -40,6 +40,7 @@ def train(
             print(f"The temporal gate is ready: {gate.name} {gate.version}.")
         if set(tasks) - {TEMPORAL} if tasks else not annotations:
             models += training.train(open_workspace(context), tasks or (), progress)
+            reporting.validate_waiting(open_workspace(context), models, progress)
     for model in models:
         print(describe_model(View.of(open_workspace(context)), model))
     fail_if_refused(models)
@@ -60,16 +61,26 @@ def precompute(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Use the workers of this Dask scheduler.")
     ] = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Only say how many chat calls and tokens to expect.")
+    ] = False,
 ) -> None:
     """Train where a task has no model, assess what changed, and publish it all at once."""
     from engine.chart.versions import standing_refusal
     from engine.precompute.run import precompute as run
     from engine.records.tasks import choose_tasks
+    from engine.settings import load_settings
     from store.view import View
 
     if workers and scheduler:
         raise BadInput("A scheduler brings its own workers. Leave out --workers.")
     workspace = open_workspace(context)
+    if estimate or load_settings(workspace.folder).chat_url:
+        from engine.precompute.forecast import forecast
+
+        (print if estimate else say)(str(forecast(workspace, tasks or (), patients or ())))
+    if estimate:
+        return
     with progress_bars(logged=True) as progress:
         report = run(workspace, tasks or (), patients or (), progress, workers, scheduler)
     view = View.of(workspace)
@@ -90,3 +101,4 @@ def describe_run(view: "View", report: "RunReport") -> Iterator[str]:
     for reason, patients in report.unread.items():
         yield f"temporal: failed for {patients:,} patients. {reason}"
     yield "Published." if report.published else "Nothing has changed since the last run."
+    yield from report.warnings
