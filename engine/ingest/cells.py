@@ -85,7 +85,7 @@ class Cells:
             return text
         written = self._source.select(self.text(*columns).alias(name))
         cells = written.select(_without(pl.col(name), BLANKS)).to_series()
-        if cells.unique().str.contains_any(list(".,\u00a0\u202f")).any():
+        if cells.str.contains_any(list(".,\u00a0\u202f")).any():
             cells = cells.str.replace(r"^(-?\d+)\.0$", "$1")
             reason = f"{name} was formatted as a number (an exponent or thousands marks)"
             self.reject(text.str.contains(FORMATTED_NUMBER), reason)
