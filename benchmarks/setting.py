@@ -83,9 +83,6 @@ class Setting:
         folder = self.scratch / f"hospital-{events}"
         return self._once("scale", folder, "--events", events, "--no-repeat")
 
-    def copy(self, built: Built) -> Path:
-        return Path(shutil.copytree(built.workspace, self.empty("copy")))
-
     def _build(self, name: str, *arguments: str | Path | int) -> Built:
         if name not in self._built:
             workspace = self.empty(name)

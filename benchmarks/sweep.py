@@ -1,6 +1,7 @@
 """Every reader, method, command and page, on a small and a large input."""
 
 import json
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -67,22 +68,26 @@ def methods(setting: Setting) -> Iterator[Cells]:
 
 
 def commands(setting: Setting) -> Iterator[Cells]:
-    small, large = (dict(_every_command(setting, size)) for size in (SMALL_DEMO, LARGE_DEMO))
-    yield from ((f"`{name}`", small[name], large[name]) for name in small)
-    elsewhere = {"ingest", "train"}  # Among the readers and the methods.
-    if untimed := [name for name in _command_names() if name not in {*small, *elsewhere}]:
+    timed = {"ingest"}  # Among the readers.
+    sizes = (_every_command(setting, patients) for patients in (SMALL_DEMO, LARGE_DEMO))
+    for (name, small), (_, large) in zip(*sizes, strict=True):
+        timed.add(name)
+        yield f"`{name}`", small, large
+    if untimed := [name for name in _command_names() if name not in timed]:
         yield "Not timed: " + ", ".join(f"`{name}`" for name in untimed), "", ""
 
 
 def _every_command(setting: Setting, patients: int) -> Iterator[tuple[str, Run | str]]:
     """In an order in which each finds what it needs, on a copy that they may change."""
     demo = setting.demo(patients)
-    workspace, backup = setting.copy(demo), setting.empty("backup")
+    workspace, backup = setting.empty(f"copy-{patients}"), setting.empty(f"backup-{patients}")
+    shutil.copytree(demo.workspace, workspace)
     yield "demo", demo.run
     yield "serve", until_serving(workspace)
     edge, patient, *_ = chartproof(workspace, "review", "queue").output.split("\t")
     theirs, task = ("--patient", patient), "readmission"
-    found = chartproof(workspace, "review", "find", *theirs, "discharge summary").output
+    found = chartproof(workspace, "review", "find", *theirs).output
+    note, *_ = re.findall(r"(event:\S+)\t.*\nsentence:", found)
     is_large = patients == LARGE_DEMO
     abstracts = (
         setting.data / "literature" / ("bc5cdr" if is_large else "pubmed-formats/pubmed1.xml")
@@ -97,18 +102,24 @@ def _every_command(setting: Setting, patients: int) -> Iterator[tuple[str, Run |
         "export cohort": ("--task", task),
         "export patient": theirs,
         "export summary": (),
+        "export facts": ("--task", task),
         "edges": ("--json",),
         "review queue": (),
         "review find": theirs,
         "review dismiss": (edge, *WHY),
         "review close": (edge, "--never-true", *WHY),
         "review reopen": (edge, *WHY),
-        "review purge": (found.partition("\t")[0], *WHY),
+        "review purge": (note, *WHY),
+        "train": ("--task", task),
+        "models compare": (task,),
+        "models approve": (task, 2, *WHY),
+        "models rollback": (task, *WHY),
         "models list": (),
         "models show": (task,),
         "models suspend": (task, *WHY),
         "models resume": (task, *WHY),
         "audit": (),
+        "doctor": (),
         "verify": (),
         "backup": (backup,),
         "restore": (backup,),
