@@ -17,8 +17,6 @@ from pathlib import Path
 
 import psutil
 
-from launch import LIBRARY_SETTINGS
-
 ROOT = Path(__file__).parents[1]
 SECONDS_BETWEEN_SAMPLES = 0.25
 MOST_TURNS = 5
@@ -94,8 +92,7 @@ def until_serving(workspace: Path) -> Run:
 
 
 def benchmark(module: str, *arguments: str | Path | int) -> Run:
-    """It runs with the product's own settings for the libraries, as does bare Polars."""
-    return run([sys.executable, "-m", f"benchmarks.{module}", *arguments], **LIBRARY_SETTINGS)
+    return run([sys.executable, "-m", f"benchmarks.{module}", *arguments])
 
 
 def in_turns(*works: Callable[[], Run], seconds: float) -> list[Run]:
