@@ -87,7 +87,7 @@ def csv_to_cohort(setting: Setting) -> Iterator[Line]:
         yield against(work, ours, peer.name, theirs, faster=10, smaller=3)
         yield agreement(_labels(ours.output, "case_id"), _labels(samples.read_text(), "case_id"))
     else:
-        yield _absent(work, *in_turns(ingest_and_export, seconds=15), "pyhealth")
+        yield _absent(work, in_turns(ingest_and_export, seconds=15)[0], "pyhealth")
     yield Line(
         "- its labs alone, to sorted Parquet", "", f"bare Polars: {in_turns(bare, seconds=2)[0]}"
     )
@@ -101,7 +101,7 @@ def meds_to_cohort(setting: Setting) -> Iterator[Line]:
         return chartproof(built.workspace, *COHORT)
 
     if peer := setting.peer("es-aces"):
-        line = [peer.python.with_name("aces-cli"), f"config_path={PEERS / 'readmission.yaml'}"]
+        line = [str(peer.python.with_name("aces-cli")), f"config_path={PEERS / 'readmission.yaml'}"]
         line += ["data.standard=meds", f"data.path={events}", f"cohort_dir={found}"]
         ours, theirs = in_turns(export, lambda: run([*line, "cohort_name=cohort"]), seconds=12)
         yield against(work, ours, peer.name, theirs, faster=5, smaller=5)
@@ -109,7 +109,7 @@ def meds_to_cohort(setting: Setting) -> Iterator[Line]:
         key = ("patient_id", "prediction_time")
         yield agreement(_labels(ours.output, *key), _labels(printed, *key))
     else:
-        yield _absent(work, *in_turns(export, seconds=12), "es-aces")
+        yield _absent(work, in_turns(export, seconds=12)[0], "es-aces")
     (bare,) = in_turns(lambda: benchmark("bare_polars", "cohort", events), seconds=2)
     yield Line("- the same, straight from MEDS", "", f"bare Polars: {bare}")
     yield Line("- the ingest before it", built.run)
