@@ -116,9 +116,6 @@ def prompted(view: View, subject: int, event_id: int, since: int) -> tuple[list[
 
 def scrub(workspace: Workspace) -> None:
     """SQLite keeps erased words in the full-text index, in free pages and in its log."""
-    for job in ("ingest", "precompute"):  # One that was killed has left its copies.
-        with workspace.scratch(job):
-            pass
     for file in workspace.folder.glob(f"{CACHE}*"):  # Its keys do not say whose an entry is.
         file.unlink()
     with workspace.connect() as connection:

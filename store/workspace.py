@@ -119,6 +119,8 @@ class Workspace:
                 f"Another {job} is running in this workspace. Wait for it to finish."
             ) from None
         with held:
+            # A killed job leaves its copies of patient data, in a folder named by its first word.
+            shutil.rmtree(self.folder / WORK / job.split()[0], ignore_errors=True)
             yield
 
     @contextmanager

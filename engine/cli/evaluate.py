@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli.console import Json, KnownAt, Tasks, open_view, open_workspace, progress_bars
+from engine.cli.console import (
+    Json,
+    KnownAt,
+    Tasks,
+    one_line,
+    open_view,
+    open_workspace,
+    progress_bars,
+)
 from store.errors import BadInput
 
 if TYPE_CHECKING:
@@ -74,9 +82,10 @@ def evaluate(
     if evaluation.validation:  # So that the Models page shows the same.
         reports.publish(view, model, ReportKind.VALIDATION, evaluation.validation.model_dump_json())
     dossier = Dossier(view, model, evaluation.validation, evaluation.monitoring)
-    print(
-        json.dumps(evaluation.summary()) if as_json else "\n".join(_describe(evaluation, dossier))
-    )
+    if as_json:
+        print(json.dumps(evaluation.summary()))
+    else:  # Names of groups and inputs come from the records.
+        print(*map(one_line, "\n".join(_describe(evaluation, dossier)).split("\n")), sep="\n")
     if not all(check.holds for check in evaluation.leak_checks):
         raise typer.Exit(1)
 

@@ -43,7 +43,8 @@ class Purge:
         """Doing it again finishes one that was interrupted."""
         chart, workspace = self.chart, self.chart.view.workspace
         row = checked_row(person, chart, self.target, Act.CLOSE, reason)[2]
-        with workspace.lock("ingest"), workspace.lock(JOB):  # No job may write the words again.
+        # No job may write the words again. Taking a lock also clears what a killed job left.
+        with workspace.lock("ingest"), workspace.lock(JOB):
             assessments, exchanges = purge.prompted(
                 chart.view, chart.subject, int(self.target.id), self._ingest
             )

@@ -14,6 +14,7 @@ from store.errors import BadInput, DamagedWorkspace
 from store.ledger import Batch
 from store.tables import Assessment, BatchKind
 from store.verify import verify
+from store.workspace import WORK
 from tests.fixtures.ward import ADMITTED, SPECIALIST
 
 WORD = "zqxwvk"
@@ -50,6 +51,9 @@ def test_a_purged_note_is_gone_from_every_file_and_page(case, cli, open_page):
     case.night()
     before = datetime.now(UTC)
     (case.workspace.folder / "cache.db-journal").write_text(WORD)
+    for job in ("ingest", "precompute"):  # As if each had been killed.
+        (case.workspace.folder / WORK / job).mkdir()
+        (case.workspace.folder / WORK / job / "copy").write_text(WORD)
     target = case.target("Stray note")
     with case.workspace.connect() as dashboard:  # An open connection keeps the log on disk.
         dashboard.execute("SELECT 1 FROM note").fetchall()
