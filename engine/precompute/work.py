@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -68,7 +69,7 @@ class Work:
 
     def results(self, portion: Portion) -> Rows:
         if TEMPORAL in portion:
-            return self.graph.results(portion[TEMPORAL])
+            return self._edges(portion[TEMPORAL])
         rows: Rows = defaultdict(list)
         subjects = patients_of(portion)
         view = self.view.holding(subjects)
@@ -78,6 +79,18 @@ class Work:
                 assessments, standings = run.assess(view, records, theirs)
                 rows[Assessment] += assessments
                 rows[Standing] += standings
+        return rows
+
+    def _edges(self, subjects: list[int]) -> Rows:
+        """One patient has too few pairs to keep a chat endpoint busy, so many go side by side."""
+        graph, settings = self.graph, self.site.settings
+        if settings.temporal_gate != "chat":
+            return graph.results(subjects)
+        rows: Rows = defaultdict(list)
+        with ThreadPoolExecutor(2 * settings.chat_concurrency) as pool:
+            for own in pool.map(graph.results, ([subject] for subject in subjects)):
+                for table, theirs in own.items():
+                    rows[table] += theirs
         return rows
 
 

@@ -68,7 +68,7 @@ def test_routing_asks_what_was_forecast_and_workers_do_not_multiply_the_limit(co
 
 def test_the_gate_is_asked_about_many_patients_at_once(copy, monkeypatch):
     monkeypatch.setattr("engine.precompute.forecast.SAMPLED", 4)  # So that it is scaled up.
-    four = threading.Barrier(1, timeout=30)
+    four = threading.Barrier(4, timeout=30)
 
     def in_fours(text):
         four.wait()
