@@ -8,6 +8,7 @@ import polars as pl
 
 from store.ledger import Batch
 from store.shards import TIME
+from store.suspension import SUSPENDED
 from store.tables import BatchKind, Model, Report, ReportKind, Source, Status
 from store.view import AMONG, PERMITTED, SEALED, View
 
@@ -21,10 +22,10 @@ def latest(view: View, model: Model, kind: ReportKind) -> Report | None:
     return next(iter(found), None)
 
 
-def publish(view: View, model: Model, kind: ReportKind, body: str) -> None:
-    """Seal what was worked out from this view, unless the latest report says the same."""
+def publish(view: View, model: Model, kind: ReportKind, body: str, again: bool = False) -> None:
+    """Seal what was worked out from this view. Only `again` repeats what the latest report says."""
     before = latest(view, model, kind)
-    if before is None or before.body != body:
+    if again or before is None or before.body != body:
         subject = {"task": model.task, "version": model.version, "kind": kind}
         row = {**subject, "seen_seq": view.seq, "sensitive": model.sensitive, "body": body}
         with Batch.alone(view.workspace, BatchKind.REPORT) as batch:
@@ -33,7 +34,7 @@ def publish(view: View, model: Model, kind: ReportKind, body: str) -> None:
 
 
 def first_published(view: View, task: str, subjects: Collection[int]) -> pl.DataFrame:
-    """What a sound model first said of each case. A failure counts until something replaces it."""
+    """What a sound model first said of each case. A failure or a suspension gives way to that."""
     schema = {
         "subject_id": pl.Int64,
         "case_id": pl.String,
@@ -45,8 +46,9 @@ def first_published(view: View, task: str, subjects: Collection[int]) -> pl.Data
         WHERE subject_id {AMONG} AND task = :task AND status != '{Status.NOT_APPLICABLE}'
         AND +batch_id IN {SEALED}
         AND version IN (SELECT version FROM model WHERE task = :task AND sound AND {PERMITTED})
-        ORDER BY status = '{Status.FAILED}', id""",
+        ORDER BY status = '{Status.FAILED}' OR reason IS :suspended, id""",
         schema,
+        suspended=SUSPENDED,
         task=task,
         among=json.dumps(list(subjects)),
     )

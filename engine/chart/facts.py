@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.chart import over_time, performance, trust, wording
+from engine.chart import bound, over_time, performance, trust, wording
 from engine.chart.blocks import Block, Section, Table, Text, Tone, hundredths
 from engine.chart.models import ModelNote
 from engine.chart.trust import Dossier
@@ -14,6 +14,7 @@ from engine.evaluation.stored import FEEDS, Validation
 from engine.grace.options import Block as GraceBlock
 from engine.grace.options import Options as GraceOptions
 from engine.kameleon.options import Options as KameleonOptions
+from engine.precompute.releases import DEFAULT_GATE, live_version
 from engine.records import codes
 from engine.records.cohorts import Counts
 from engine.records.tasks import TEMPORAL, Task, load_tasks
@@ -150,7 +151,12 @@ def _data(view: View, model: Model, validation: Validation | None) -> list[Block
             f"It was judged on {wording.counted(validation.overall.cases, 'case')} from "
             f"{', '.join(validation.sources)}{f', dated {span}' if span else ''}."
         )
-    return _texts(said)
+    checks = [
+        [each["name"], "Holds" if each["holds"] else "FAILS", each["finding"]]
+        for each in model.facts.get("checks", ())
+    ]
+    table = [Table(["Check before going live", "Result", "Finding"], checks)] if checks else []
+    return [*_texts(said), *table]
 
 
 def _of_gate(view: View, model: Model | None) -> list[Section]:
@@ -166,5 +172,14 @@ def _of_gate(view: View, model: Model | None) -> list[Section]:
         Section("Population", _texts([words["population"]])),
         Section("Inputs", _texts([words["reads"], words["protected"]])),
         Section("Data", _texts(data or [words["default"]])),
-        Section(performance.FIGURES, []),
+        Section(performance.FIGURES, _gate_figures(view, model)),
     ]
+
+
+def _gate_figures(view: View, model: Model | None) -> list[Block]:
+    trials = Text("`chartproof evaluate --task temporal` tests the live gate on generated notes.")
+    if (model.version if model else DEFAULT_GATE) != live_version(view, TEMPORAL):
+        return [Text("An error rate is measured on this site's notes once a gate is live."), trials]
+    note = bound.BoundNote.of(view)
+    steps = [Table(bound.HEADINGS, note.steps)] if note.steps else []
+    return [*_texts([*note.sentences, note.verdicts]), *steps, trials]

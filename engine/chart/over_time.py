@@ -19,7 +19,6 @@ from engine.chart.blocks import (
 from engine.chart.wording import as_sentence, counted
 from engine.evaluation.stored import FEEDS, Estimate, Monitoring
 
-MOST_SHIFTS = 8  # Of those that are no drift.
 UNDATED = (
     "These records have no real dates, so cases are ordered by the load that first brought the "
     "patient."
@@ -107,7 +106,6 @@ def _shifts(found: Monitoring) -> Section:
     title = "What has changed most?"
     if not found.shifts:
         return Section(title, [Text("There is no later period to compare yet.", Tone.MUTED)])
-    drifts = sum(each.is_drift for each in found.shifts)
     rows = [
         [
             each.name,
@@ -117,8 +115,8 @@ def _shifts(found: Monitoring) -> Section:
             f"{each.size:.2f}",
             "Drift" if each.is_drift else "Small, or within chance",
         ]
-        for each in found.shifts[: max(drifts, MOST_SHIFTS)]
+        for each in found.shifts
     ]
-    about = f"{len(found.shifts)} series are watched. A shift is in standard deviations."
+    about = "Of the scores, abstention and the commonest inputs. A shift is in standard deviations."
     table = Table(["", "Since", "Before", "After", "Shift", "Verdict"], rows)
     return Section(title, [Text(about, Tone.MUTED), table])

@@ -89,7 +89,7 @@ class Dossier:
     @property
     def why_no_figures(self) -> str:
         if not self.model.sound:
-            return why_unsound(self.model)
+            return str(self.model.facts.get("refusal") or why_unsound(self.model))
         return f"`{self._command}` works them out, and so does `chartproof precompute`."
 
     @property

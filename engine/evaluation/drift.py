@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from engine.chart import wording
-from engine.evaluation.folds import Flags, Floats
+from engine.evaluation.folds import Flags, Floats, Integers
 from engine.evaluation.groups import limit_for
 from engine.evaluation.inputs import column_of
 from engine.evaluation.stored import FEEDS, Input, Shift
 
 FALSE_ALARMS = 0.001
-NOTABLE_SHIFT = 0.25  # Standard deviations.
+NOTABLE_SHIFT, LARGEST_SHIFT = 0.25, 10  # Standard deviations.
+MOST_SHIFTS = 8  # Listed, unless more are drifts.
 FEWEST_PATIENTS = 20  # On each side.
 
 
@@ -43,70 +43,73 @@ def series_of(inputs: Sequence[Input], missing: Collection[str | None]) -> Itera
 def shifts(
     rows: pl.DataFrame, series: Sequence[Series], windows: Mapping[str, Flags], smallest: int
 ) -> list[Shift]:
-    """For each series, the window that differs most surely from the older cases outside it.
+    """The drifts, and the largest of the other shifts.
 
+    For each series, that is the window which differs most surely from the older cases outside it.
     Numbers are compared by rank, so that neither skew nor an outlier is a drift.
     """
-    table = rows.select(each.values.alias(str(n)) for n, each in enumerate(series))
-    values = table.select(pl.all().rank().cast(pl.Float32) / table.height).to_numpy()
-    _, person = np.unique(rows["subject_id"].to_numpy(), return_inverse=True)
-    owners = sparse.csr_array((np.ones(len(person), np.float32), (person, np.arange(len(person)))))
-    older = ~rows["is_new"].to_numpy()
-    fewest = max(smallest, FEWEST_PATIENTS)
-    tests = [_compare(values, owners, each, older & ~each, fewest) for each in windows.values()]
-    if not tests:
+    if not windows:
         return []
-    errors, sizes = np.transpose(tests, (1, 0, 2))
-    is_drift = (errors > limit_for(errors.size, FALSE_ALARMS)) & (sizes >= NOTABLE_SHIFT)
-    chosen = np.argmax(errors + is_drift * errors.max(), axis=0)
-    found = []
-    for column, (each, row) in enumerate(zip(series, chosen, strict=True)):
-        if errors[row, column]:
-            since, inside = list(windows.items())[row]
-            own = table.to_series(column)
+    table = rows.select(each.values.alias(str(n)) for n, each in enumerate(series))
+    ranks = pl.selectors.float().rank() / pl.selectors.float().count()
+    values = table.with_columns(ranks).cast(pl.Float64).to_numpy()
+    names, inside = list(windows), np.array(list(windows.values()))
+    outside, fewest = ~inside & ~rows["is_new"].to_numpy(), max(smallest, FEWEST_PATIENTS)
+    errors, sizes = _compare(values, inside, outside, fewest)
+    limit = limit_for(errors.size, FALSE_ALARMS)
+    is_suspect = (errors > limit) & (sizes >= NOTABLE_SHIFT)
+    chosen = np.argmax(errors + is_suspect * errors.max(), axis=0)
+    places = sorted(zip(chosen, range(len(series)), strict=True), key=lambda at: -errors[at])
+
+    _, person = np.unique(rows["subject_id"].to_numpy(), return_inverse=True)
+    found: list[Shift] = []
+    for window, column in places:
+        if not errors[window, column] or (
+            len(found) >= MOST_SHIFTS and not is_suspect[window, column]
+        ):
+            continue
+        own, unit = values[:, column], series[column].unit
+        after, before = (side[window] & ~np.isnan(own) for side in (inside, outside))
+        if min(len(np.unique(person[side])) for side in (after, before)) >= fewest:
+            is_drift = is_suspect[window, column] and _holds(own, person, after, before, limit)
             found.append(
                 Shift(
-                    name=each.name,
-                    since=since,
-                    before=_typical(own.filter(older & ~inside), each.unit),
-                    after=_typical(own.filter(inside), each.unit),
-                    size=round(float(sizes[row, column]), 2),
-                    is_drift=bool(is_drift[row, column]),
+                    name=series[column].name,
+                    since=names[window],
+                    before=_typical(table.to_series(column).filter(before), unit),
+                    after=_typical(table.to_series(column).filter(after), unit),
+                    size=round(float(sizes[window, column]), 2),
+                    is_drift=bool(is_drift),
                 )
             )
     return sorted(found, key=lambda shift: (not shift.is_drift, -shift.size))
 
 
-def _compare(
-    values: Floats, owners: sparse.csr_array, inside: Flags, outside: Flags, fewest: int
-) -> tuple[Floats, Floats]:
-    """The difference of two means in standard errors, and in standard deviations.
+def _compare(values: Floats, inside: Flags, outside: Flags, fewest: int) -> tuple[Floats, Floats]:
+    """By window and series: the gap between the means, in standard errors and in deviations."""
+    sides, filled = np.vstack([inside, outside]).astype(float), np.nan_to_num(values)
+    counts = np.maximum(sides @ ~np.isnan(values), 1)
+    means = sides @ filled / counts
+    spreads = np.maximum(sides @ filled**2 / counts - means**2, 0)
+    (count, other_count), (spread, other_spread) = np.split(counts, 2), np.split(spreads, 2)
+    gap = np.abs(np.subtract(*np.split(means, 2))).round(9)
+    gap *= np.minimum(count, other_count) >= fewest
+    pooled = spread / other_count + other_spread / count + gap**2 / (count + other_count)
+    deviation = np.maximum(np.sqrt((spread + other_spread) / 2), gap / LARGEST_SHIFT)
+    return gap / (np.sqrt(pooled) + 1e-12), gap / (deviation + 1e-12)
 
-    The error is the larger of the one between patients and the one between independent cases.
-    """
-    means, counts, spreads, pulls, is_enough = [], [], [], [], np.ones(values.shape[1], bool)
-    for side in (inside, outside):
-        own, theirs = values[side], owners[:, side]
-        known = ~np.isnan(own)
-        count = np.maximum(known.sum(axis=0), 1)
-        mean = np.nansum(own, axis=0, dtype=float) / count
-        residuals = np.where(known, own - mean, 0)
-        is_enough &= np.count_nonzero(theirs @ known, axis=0) >= fewest
-        means.append(mean)
-        counts.append(count)
-        spreads.append(np.sum(residuals**2, axis=0) / count)
-        pulls.append(theirs @ residuals / count)
-    gap = np.abs(means[0] - means[1]) * is_enough
-    between_patients = np.sum((pulls[0] - pulls[1]) ** 2, axis=0)
-    independent = spreads[0] / counts[1] + spreads[1] / counts[0] + gap**2 / np.add(*counts)
-    error = np.sqrt(np.maximum(between_patients, independent))
-    deviation = np.sqrt(np.add(*spreads) / 2)
-    gap[gap < 1e-6] = 0  # Rounding, in a series that never varies.
-    return gap / np.maximum(error, 1e-6), gap / np.maximum(deviation, gap / 10 + 1e-6)
+
+def _holds(values: Floats, person: Integers, after: Flags, before: Flags, limit: float) -> bool:
+    """Whether a gap also exceeds its error between patients, whose cases are not independent."""
+    pulls = np.zeros(len(values))
+    for side, sign in ((after, 1), (before, -1)):
+        pulls[side] = sign * (values[side] - values[side].mean()) / side.sum()
+    error = np.linalg.norm(np.bincount(person, pulls))
+    return bool(abs(values[after].mean() - values[before].mean()) > limit * error)
 
 
 def _typical(values: pl.Series, unit: str | None) -> str:
-    known = values.drop_nulls().to_numpy()
+    known = values.to_numpy()
     if unit is None:
         return f"{known.mean():.0%} of cases"
     return f"median {wording.number(float(np.median(known)), 3)} {unit}".rstrip()

@@ -1,7 +1,7 @@
 """Finds records that did not arrive: one kind of them, or all of a source's."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from itertools import pairwise
 
 import numpy as np
@@ -60,8 +60,10 @@ def _outage(
     times = loads = None
     if is_dated:
         # The feed had stopped when those stays began, so cases since then lack part of it too.
-        first = lacking.select(pl.min_horizontal("start", "date").min()).item()
-        last = run["date"][-1]
+        first = datetime.combine(
+            lacking.select(pl.min_horizontal("start", "date").min()).item(), time.min
+        )
+        last = datetime.combine(run["date"][-1], time.max)
         times = first, datetime.max if is_ongoing else last
         when = f"since {_day(first)}" if is_ongoing else f"from {_day(first)} to {_day(last)}"
     else:
@@ -114,7 +116,7 @@ def lag(source: Source, deliveries: Mapping[str, Sequence[datetime]]) -> Fault |
 
 
 def _stopped(source: Source, message: str, since: datetime) -> Fault:
-    times = since, datetime.max
+    times = datetime.combine(since, time.min), datetime.max
     return Fault(source=source.name, feed=None, message=message, is_ongoing=True, times=times)
 
 

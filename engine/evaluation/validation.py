@@ -122,7 +122,8 @@ class Judge:
     @cached_property
     def _recipe(self) -> str | None:
         live = self.view.live_models.get(self.task.name)
-        return recipe(self.view, self.task) if live and live.id == self.model.id else None
+        speaks = live and live.id == self.model.id and self.task.name not in self.view.suspended
+        return recipe(self.view, self.task) if speaks else None
 
     def _answers(self, record: AsOf) -> pl.DataFrame:
         """What was published, where this version said it of this record. The rest is assessed."""

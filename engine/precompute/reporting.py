@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
+import polars as pl
+
 from engine.evaluation.stored import read_monitoring, read_validation
 from engine.precompute.releases import live_version
 from engine.progress import Progress
@@ -12,8 +14,6 @@ from store.tables import BatchKind, Model, ReportKind
 from store.view import View
 from store.workspace import Workspace
 
-CHANGES = [kind for kind in BatchKind if kind is not BatchKind.REPORT]
-
 
 def report_on(workspace: Workspace, tasks: Collection[Task], progress: Progress) -> list[str]:
     """Bring the reports up to date, and give what somebody should look into."""
@@ -23,8 +23,10 @@ def report_on(workspace: Workspace, tasks: Collection[Task], progress: Progress)
             for model in view.models:
                 _validate_once(view, task, model, progress)
             warnings += [f"{task.name}: {each}" for each in _follow(task, View.of(workspace))]
-        except ChartproofError as error:
-            warnings.append(f"{task.name}: The model could not be judged. {error}")
+        except (Exception, pl.exceptions.PanicException) as error:
+            # The run is published, and other tasks need watching. A message may quote a record.
+            cause = error if isinstance(error, ChartproofError) else f"({type(error).__name__})"
+            warnings.append(f"{task.name}: FAULT. The model could not be judged. {cause}")
     return warnings
 
 
@@ -58,12 +60,15 @@ def _follow(task: Task, view: View) -> Iterator[str]:
     if not model or not validation:
         return
     before = now = read_monitoring(view, model)
-    stored, change = reports.latest(view, model, ReportKind.MONITORING), view.last_seal(*CHANGES)
-    if not (before and stored and change and change.seq <= stored.seen_seq):
+    stored = reports.latest(view, model, ReportKind.MONITORING)
+    change = view.last_seal(BatchKind.INGEST, BatchKind.RUN)
+    if change and not (before and stored and change.seq <= stored.seen_seq):
         from engine.evaluation.monitoring import monitor
 
         if now := monitor(view, task, model, validation):
-            reports.publish(view, model, ReportKind.MONITORING, now.model_dump_json())
+            # After a run it is sealed even if it says the same, so that quiet nights skip all this.
+            has_run = change.kind == BatchKind.RUN
+            reports.publish(view, model, ReportKind.MONITORING, now.model_dump_json(), has_run)
     if now:
         known = before.faults if before else []
         yield from (f"FAULT. {f.message}" for f in now.faults if f.is_ongoing or f not in known)

@@ -138,7 +138,7 @@ def test_a_feed_that_stops_is_one_fault_within_days():
         found = monitored(planted(ward(2), pl.col("date") >= since, lab=False, **gone))
         (fault,) = found.faults
         assert fault.message.startswith("Lab results from ward are missing since")
-        assert abs(fault.times[0] - since) < timedelta(days=1)
+        assert abs(fault.times[0] - since) <= timedelta(days=1)
         assert found.findings == []
 
 

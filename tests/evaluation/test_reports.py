@@ -10,11 +10,14 @@ import pytest
 from engine.chart.trust import Dossier
 from engine.evaluation import watched
 from engine.evaluation.monitoring import monitor
+from engine.evaluation.report import evaluate
+from engine.precompute.releases import suspend
 from engine.precompute.reporting import validate_waiting
 from engine.precompute.run import precompute
 from engine.precompute.training import train
 from engine.progress import silent
 from engine.records.tasks import load_tasks
+from engine.review.people import operator
 from store import access, reports
 from store.ledger import Batch
 from store.tables import BatchKind, Report, ReportKind
@@ -146,6 +149,13 @@ def test_a_waiting_version_has_facts_that_export_whole_and_are_logged(workspace,
     assert not re.search(r"<script|<link|<img|src=|href=|url\(", page)
     entry = access.search(workspace, access.AccessQuery(use=access.Use.EXPORT))[0]
     assert (entry.what, entry.detail) == ("model facts", "Readmission, version 2")
+
+
+def test_a_suspended_model_is_still_judged_on_its_own_scores(workspace):
+    stored = dossier(workspace).validation
+    suspend(operator(workspace), workspace, TASK, "To look into it")
+    precompute(workspace, [TASK])
+    assert evaluate(View.of(workspace), TASK).validation.overall.model == stored.overall.model
 
 
 def test_reports_are_sealed_and_a_sensitive_one_is_withheld(workspace):
