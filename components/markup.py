@@ -37,6 +37,11 @@ def scrolling(classes: str, *children: str | None) -> Html:
     return div(classes, *children, tabindex="0")
 
 
+def theme_mark() -> Html:
+    """For a dialog or a popover, which Streamlit puts outside the element that has the theme."""
+    return span(f"cp-{st.context.theme.type}-theme")
+
+
 def plain(text: str) -> str:
     """The words of some markup, for a tooltip."""
     return unescape(re.sub(r"<[^>]*>", " ", text)).strip() if isinstance(text, Html) else text
@@ -51,7 +56,8 @@ def with_commands(message: str) -> Html:
 def table(headings: list[str], rows: list[list[str]]) -> Html:
     """Columns that are empty throughout are left out."""
     kept = [index for index in range(len(headings)) if any(row[index] for row in rows)]
-    head = tag("tr", "", *(tag("th", "", headings[index], scope="col") for index in kept))
+    titles = (headings[index] for index in kept)
+    head = tag("tr", "", *(tag("th", "", t, scope="col") if t else tag("td", "") for t in titles))
     body = (tag("tr", "", *(tag("td", "", row[index]) for index in kept)) for row in rows)
     return tag("table", "cp-table", tag("thead", "", head), tag("tbody", "", *body))
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.chart import bound, over_time, performance, trust, wording
+from engine.chart import over_time, performance, trust, wording
 from engine.chart.blocks import Block, Section, Table, Text, Tone, hundredths
+from engine.chart.bound import BoundNote
 from engine.chart.models import ModelNote
 from engine.chart.trust import Dossier
-from engine.chart.versions import learnt_from, stage_of, trained_on
+from engine.chart.versions import checks_of, learnt_from, stage_of, trained_on
 from engine.evaluation.stored import FEEDS, Validation
 from engine.grace.options import Block as GraceBlock
 from engine.grace.options import Options as GraceOptions
@@ -74,6 +75,7 @@ def _of_model(view: View, task: Task, dossier: Dossier) -> Iterator[Section]:
     yield Section("Population", [Text(_cohort(task)), *performance.population(counts).blocks])
     yield Section("Inputs", _inputs(task, validation))
     yield Section("Data", _data(view, model, validation))
+    yield from _checks(model)
     if validation is None:
         yield Section(performance.FIGURES, [Text(dossier.why_no_figures)])
         return
@@ -151,17 +153,13 @@ def _data(view: View, model: Model, validation: Validation | None) -> list[Block
             f"It was judged on {wording.counted(validation.overall.cases, 'case')} from "
             f"{', '.join(validation.sources)}{f', dated {span}' if span else ''}."
         )
-    checks = [
-        [each["name"], "Holds" if each["holds"] else "FAILS", each["finding"]]
-        for each in model.facts.get("checks", ())
-    ]
-    table = [Table(["Check before going live", "Result", "Finding"], checks)] if checks else []
-    return [*_texts(said), *table]
+    return _texts(said)
 
 
 def _of_gate(view: View, model: Model | None) -> list[Section]:
     words = WORDS["timeline"]
     is_chat = load_settings(view.workspace.folder).temporal_gate == "chat"
+    is_live = live_version(view, TEMPORAL) == (model.version if model else DEFAULT_GATE)
     data = [words["chat"]] if is_chat else []
     if model:
         data += [f"It was adapted on {learnt_from(model)}.", _standing(view, model)]
@@ -172,14 +170,12 @@ def _of_gate(view: View, model: Model | None) -> list[Section]:
         Section("Population", _texts([words["population"]])),
         Section("Inputs", _texts([words["reads"], words["protected"]])),
         Section("Data", _texts(data or [words["default"]])),
-        Section(performance.FIGURES, _gate_figures(view, model)),
+        *(_checks(model) if model else ()),
+        *([Section("Error bound", BoundNote.of(view).blocks)] if is_live else ()),
+        Section(performance.FIGURES, []),
     ]
 
 
-def _gate_figures(view: View, model: Model | None) -> list[Block]:
-    trials = Text("`chartproof evaluate --task temporal` tests the live gate on generated notes.")
-    if (model.version if model else DEFAULT_GATE) != live_version(view, TEMPORAL):
-        return [Text("An error rate is measured on this site's notes once a gate is live."), trials]
-    note = bound.BoundNote.of(view)
-    steps = [Table(bound.HEADINGS, note.steps)] if note.steps else []
-    return [*_texts([*note.sentences, note.verdicts]), *steps, trials]
+def _checks(model: Model) -> Iterator[Section]:
+    if checks := checks_of(model):
+        yield Section("Checks before going live", checks)

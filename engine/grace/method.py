@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import compress
@@ -12,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from engine.assessment import Assessment, Evidence, Examples, Fitted
-from engine.evaluation.folds import FOLDS
+from engine.evaluation.folds import FOLDS, each_fold
 from engine.grace.abstaining import RulesAlone, explanation, notes_read
 from engine.grace.account import chosen_evidence, with_account
 from engine.grace.attribution import attribute
@@ -41,7 +40,7 @@ UNFAMILIAR = (
     "examination would help."
 )
 TOO_FEW_NOTES = "Too few past cases have a note from before the decision. More notes would help."
-OTHER_ENCODER = "The model learnt with another encoder. `chartproof train` fits one for this one."
+OTHER_MODEL = "The model learnt with another {}. `chartproof train` fits one for this one."
 
 Answer = tuple[Status, str | None, float | None, bool | None]
 
@@ -57,24 +56,25 @@ def fit(examples: Iterable[Examples], task: Task, site: Site, advance: Advance) 
     def fit_blind(fold: int) -> Pipeline:
         epochs = options.gracetron_epochs if fold == GRACETRON_FOLD else 0
         own = options.model_copy(update={"gracetron_epochs": epochs})
-        pipeline = fit_pipeline(sample.blind_to(fold), own, site)
-        advance(1)
-        return pipeline
+        return fit_pipeline(sample.blind_to(fold), own, site)
 
-    with one_thread(), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+    with one_thread():
         # GraceTron goes first and alone: loading an encoder changes how torch builds any layer.
         pipelines = [fit_blind(GRACETRON_FOLD)] if options.gracetron_epochs else []
-        pipelines += pool.map(fit_blind, range(len(pipelines), FOLDS))
+        advance(len(pipelines))
+        pipelines += each_fold(fit_blind, advance, first=len(pipelines))
     return Grace(pipelines.__getitem__, options, site)
 
 
 def load(folder: Path, task: Task, site: Site) -> Fitted:
     if not (folder / MANIFEST).is_file():
         return RulesAlone(TOO_FEW_NOTES)
-    if json.loads((folder / MANIFEST).read_text())["encoder"] != site.settings.encoder:
-        return RulesAlone(OTHER_ENCODER)
+    options = task.options_as(Options)
+    then, now = json.loads((folder / MANIFEST).read_text()), _fitted_with(options, site)
+    if changed := [name for name in now if then.get(name) != now[name]]:
+        return RulesAlone(OTHER_MODEL.format(changed[0]))
     pipelines = cache(lambda fold: Pipeline.load(folder / f"fold-{fold}"))
-    return Grace(pipelines, task.options_as(Options), site)
+    return Grace(pipelines, options, site)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Grace:
     site: Site
 
     def save(self, folder: Path) -> None:
-        (folder / MANIFEST).write_text(json.dumps({"encoder": self.site.settings.encoder}))
+        (folder / MANIFEST).write_text(json.dumps(_fitted_with(self.options, self.site)))
         for fold in range(FOLDS):
             self.pipelines(fold).save(folder / f"fold-{fold}")
 
@@ -157,9 +157,15 @@ class Grace:
         return Encoder(self.site.settings, self.site.cache, tuned)
 
 
+def _fitted_with(options: Options, site: Site) -> dict[str, str | None]:
+    """The probabilities were earned with these, and with no others."""
+    chat_model = site.settings.chat_model if options.reasoner == "chat" else None
+    return {"encoder": site.settings.encoder, "chat model": chat_model}
+
+
 def _without_estimate(node: Node) -> Answer:
     if node.pathway.failure:
-        return Status.FAILED, f"There is no reasoning, as {node.pathway.failure}.", None, None
+        return Status.FAILED, node.pathway.failure, None, None
     return Status.ABSTAINED, UNFAMILIAR if node.is_readable else NO_NOTE, None, None
 
 

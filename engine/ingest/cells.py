@@ -85,7 +85,7 @@ class Cells:
             return text
         written = self._source.select(self.text(*columns).alias(name))
         cells = written.select(_without(pl.col(name), BLANKS)).to_series()
-        if cells.unique().str.contains_any(list(".,\u00a0\u202f")).any():
+        if cells.str.contains_any(list(".,\u00a0\u202f")).any():
             cells = cells.str.replace(r"^(-?\d+)\.0$", "$1")
             reason = f"{name} was formatted as a number (an exponent or thousands marks)"
             self.reject(text.str.contains(FORMATTED_NUMBER), reason)
@@ -203,4 +203,5 @@ def as_text(column: str, dtype: pl.DataType) -> pl.Expr:
 
 
 def _without(text: pl.Expr, empty: list[str]) -> pl.Expr:
-    return pl.when(~text.is_in(empty)).then(text)
+    """With `when` and `then`, Polars would copy a lone long cell into every empty one."""
+    return text.replace(empty, None)
