@@ -160,6 +160,7 @@ def _of_gate(view: View, model: Model | None) -> list[Section]:
     words = WORDS["timeline"]
     is_chat = load_settings(view.workspace.folder).temporal_gate == "chat"
     is_live = live_version(view, TEMPORAL) == (model.version if model else DEFAULT_GATE)
+    measured = BoundNote.of(view).blocks if is_live else [Text(words["not_live"])]
     data = [words["chat"]] if is_chat else []
     if model:
         data += [f"It was adapted on {learnt_from(model)}.", _standing(view, model)]
@@ -171,8 +172,7 @@ def _of_gate(view: View, model: Model | None) -> list[Section]:
         Section("Inputs", _texts([words["reads"], words["protected"]])),
         Section("Data", _texts(data or [words["default"]])),
         *(_checks(model) if model else ()),
-        *([Section("Error bound", BoundNote.of(view).blocks)] if is_live else ()),
-        Section(performance.FIGURES, []),
+        Section(performance.FIGURES, [*measured, Text(words["trials"])]),
     ]
 
 

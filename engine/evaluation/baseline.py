@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from threadpoolctl import threadpool_limits
 
 from engine.assessment import Assessment, Examples
-from engine.evaluation.folds import Flags, Floats, TrainingTable, folds_of, to_matrix
+from engine.evaluation.folds import Floats, TrainingTable, folds_of, to_matrix
 from engine.progress import Advance
 from engine.records.as_of import AsOf
 from engine.records.features import features
@@ -55,9 +55,8 @@ class _Pipeline:
     def fit(cls, table: TrainingTable) -> "_Pipeline":
         scaling = _Scaling.fit(table.matrix)
         inputs = scaling.apply(table.matrix)
-        return cls(
-            table.names, scaling, _regression(inputs, table.labels, _best_penalty(inputs, table))
-        )
+        regression = _regression(_best_penalty(inputs, table))
+        return cls(table.names, scaling, regression.fit(inputs, table.labels))
 
 
 @dataclass(frozen=True)
@@ -81,17 +80,18 @@ class Baseline:
         return [Assessment(Status.ANSWERED, probability=p, flagged=False) for p in expit(scores)]
 
 
-def _regression(inputs: sparse.csr_array, labels: Flags, penalty: float) -> LogisticRegression:
-    return LogisticRegression(C=penalty, solver="newton-cg", tol=1e-3).fit(inputs, labels)
+def _regression(penalty: float) -> LogisticRegression:
+    return LogisticRegression(C=penalty, solver="newton-cg", tol=1e-3, warm_start=True)
 
 
 def _best_penalty(inputs: sparse.csr_array, table: TrainingTable) -> float:
-    """Weaken the penalty for as long as validation improves."""
+    """Weaken the penalty for as long as validation improves. Each fit goes on from the last."""
     best, least_loss = PENALTIES[0], np.inf
+    folds = [(_regression(best), fitted, held) for fitted, held in table.inner_folds()]
     for penalty in PENALTIES:
         probabilities = np.zeros(len(table.labels))
-        for fitted, held in table.inner_folds():
-            regression = _regression(inputs[fitted], table.labels[fitted], penalty)
+        for regression, fitted, held in folds:
+            regression.set_params(C=penalty).fit(inputs[fitted], table.labels[fitted])
             probabilities[held] = regression.predict_proba(inputs[held])[:, 1]
         loss = log_loss(table.labels, probabilities)
         if loss >= least_loss:

@@ -25,7 +25,7 @@ from engine.records.tasks import Task
 from engine.site import Site
 from store import results
 from store.shards import Kind
-from store.tables import Model
+from store.tables import BatchKind, Model
 from store.view import View
 
 BASELINE = "Logistic baseline"
@@ -71,8 +71,10 @@ class Judge:
 
     def fitted(self, name: str, fit: Fit) -> Scorer:
         """On the workspace as the model saw it, so that neither has more to learn from."""
-        then = View(self.view.workspace, self.model.seen_seq)
-        cases = cohort(then, self.task).filter(IS_LABELLED)
+        then, change = self.view, self.view.last_seal(BatchKind.INGEST, BatchKind.REVIEW)
+        if change and change.seq > self.model.seen_seq:
+            then = View(self.view.workspace, self.model.seen_seq)
+        cases = (self.cohort if then is self.view else cohort(then, self.task)).filter(IS_LABELLED)
         assessor = fit(examples(then, cases), self.progress(f"{name} for {self.task.name}", FOLDS))
         return lambda record: [each.probability for each in assessor.assess(record)]
 
