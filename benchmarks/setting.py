@@ -81,7 +81,8 @@ class Setting:
 
     def nights(self, events: int) -> str:
         folder = self.scratch / f"hospital-{events}"
-        return self._once("scale", folder, "--events", events, "--no-repeat")
+        shorter = ("--no-repeat",) if events == MOST_EVENTS else ()
+        return self._once("scale", folder, "--events", events, *shorter)
 
     def _build(self, name: str, *arguments: str | Path | int) -> Built:
         if name not in self._built:

@@ -1,5 +1,7 @@
 """The command line: its commands."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -65,4 +67,6 @@ app.add_typer(notes.app, name="notes")
 
 
 def run() -> None:
+    # Or Python would search every library's objects for cycles on its way out, for 0.2 s.
+    atexit.register(gc.freeze)
     run_and_exit(lambda: app(prog_name="chartproof", standalone_mode=False))
