@@ -39,7 +39,7 @@ def draw_actions(chart: Chart, matter: Matter, in_queue: bool = False) -> None:
     change = standing.last(Act.CLOSE, Act.REOPEN)
     if change and person.may(Right.REVIEW):
         show(_reach("What rested on it", impact.aftermath(person, chart, change)))
-    if chart.view.known_at:
+    if chart.view.known_at or matter.is_purged:
         return
 
     is_answered = bool(closed_sources(chart, matter))

@@ -116,7 +116,7 @@ def _write(
 ) -> None:
     chart, matter, row = checked_row(person, chart, target, act, reason, since)
     workspace = chart.view.workspace
-    if act is Act.REOPEN and any(entry.is_purged for entry in matter.entries):
+    if act is Act.REOPEN and matter.is_purged:
         raise BadInput("A purged note cannot be reopened. Ingest it under a new id instead.")
     with Batch.alone(workspace, BatchKind.REVIEW) as batch:
         standing = Standing.of(View.of(workspace), chart.subject, target)

@@ -18,6 +18,8 @@ from store.errors import BadInput
 from store.ledger import Batch
 from store.tables import Act, BatchKind, Closure, TargetKind
 
+MOST_TWINS = 10  # Named. A stock phrase may be the whole text of thousands.
+
 
 @dataclass(frozen=True)
 class Purge:
@@ -63,11 +65,14 @@ class Purge:
     def remains(self) -> Iterator[str]:
         """Where its words, or what was drawn from them, may still be."""
         view = self.chart.view
-        for subject, event_id in self.twins.select("subject_id", "event_id").unique().rows():
+        twins = sorted(set(self.twins.select("subject_id", "event_id").rows()))
+        for subject, event_id in twins[:MOST_TWINS]:
             twin = Chart.find(view, subject)
             assert twin is not None
             name = reference(twin, Target(TargetKind.EVENT, str(event_id)))
             yield f"The same text in a note of patient {twin.patient_id}, {name}. It stays there."
+        if twins[MOST_TWINS:]:
+            yield f"The same text in {wording.counted(len(twins) - MOST_TWINS, 'more note')}."
         yield f"The extract: {', '.join(self.versions['file'].unique().sort())}."
         arrival = view.seal_of(self._ingest)
         for model in view.models:

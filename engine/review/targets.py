@@ -43,6 +43,10 @@ class Matter:
     passages: tuple[Passage, ...] = ()  # The words that no method reads once it is closed.
     is_restated: bool = False  # Closed, and since stated in other words, which can be closed too.
 
+    @property
+    def is_purged(self) -> bool:
+        return any(entry.is_purged for entry in self.entries)
+
     @classmethod
     def of_event(cls, entry: Entry) -> "Matter":
         title = ": ".join(part for part in (entry.name, entry.result) if part)
