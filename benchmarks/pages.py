@@ -7,6 +7,8 @@ It works on a copy. A script is timed in the server, and drawing from the click 
 
 import argparse
 import json
+import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -42,7 +44,7 @@ CLOSURES, CLOSURE_PAUSE = 20, 0.5
 
 @dataclass(frozen=True)
 class Timing:
-    load: str  # "alone", "longest record", "crowd" or "during precompute".
+    load: str  # Such as "alone", "longest record" or "crowd".
     what: str
     part: str  # "script", "drawn" or "closed".
     count: int
@@ -88,7 +90,9 @@ def close_during_precompute(workspace: Workspace) -> Iterator[Timing]:
     chosen = [chart for _, chart in zip(range(CLOSURES), real, strict=False)]
     (workspace.folder / "measurements.toml").write_text("[creatinine]\npossible = [0, 41]\n")
     line = [sys.executable, str(LAUNCH), "--workspace", str(workspace.folder), "precompute"]
-    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
+    with subprocess.Popen(
+        line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
+    ) as run:
         assert run.stderr is not None
         next(said for said in run.stderr if said.startswith(b"Assessing"))
         for chart in chosen:
@@ -98,7 +102,8 @@ def close_during_precompute(workspace: Workspace) -> Iterator[Timing]:
             actions.close(person, chart, target, "Timing", None)
             if run.poll() is None:
                 taken.append(("An edge", 1000 * (time.perf_counter() - started)))
-        run.kill()
+        if run.poll() is None:
+            os.killpg(run.pid, signal.SIGKILL)  # With its workers.
     return timings("during precompute", "closed", taken)
 
 

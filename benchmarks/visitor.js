@@ -1,5 +1,6 @@
 // Runs in each tab of benchmarks/pages.py. It clicks as a person would, and times what follows.
 (() => {
+  const PATIENCE_MS = 120_000;
   const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
   const all = (selector) => [...document.querySelectorAll(selector)];
   const named = (selector, text) => all(selector).filter((each) => each.innerText.trim() === text);
@@ -13,7 +14,11 @@
     if (!control) return false;
     const started = performance.now();
     control.click();
-    while (!(hasArrived() && isDrawn())) await sleep(10);
+    while (!(hasArrived() && isDrawn())) {
+      if (performance.now() - started > PATIENCE_MS) throw new Error(`${name} never came`);
+      await sleep(10);
+    }
+    if (named(".cp-notice strong", "This page failed").length) throw new Error(`${name} failed`);
     await new Promise(requestAnimationFrame);
     window.timings.push([name, performance.now() - started]);
     return true;

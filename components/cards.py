@@ -94,7 +94,7 @@ def draw_answer(card: Card, outcome_name: str) -> None:
         show(div("cp-answer", *top), div("", with_commands(answer.reason)))
         return
     remarks = " A past case." * (not card.is_open)
-    remarks += " A red flag always flags it." * bool(card.red_flags)
+    remarks += " Flagged for its red flags." * bool(card.red_flags)
     show(
         div("cp-answer", top[0], span("cp-outcome", f"like this {outcome_name}"), top[1]),
         answers.fault(answer, in_full=True) or answers.scale(answer, model.usual),

@@ -119,6 +119,6 @@ def _step(bar: Bar, text: Html, can_open: bool) -> Html:
     return div(
         "cp-step" if can_open else "cp-step cp-unlinked",
         words,
-        div("cp-track", div(f"{shape}{' cp-gap' * bar.is_unmeasured}", style=place)),
+        div("cp-track", div(f"{shape}{' cp-unmeasured' * bar.is_unmeasured}", style=place)),
         tag("strong" if bar.is_total else "span", "cp-running", bar.running),
     )
