@@ -17,6 +17,7 @@ from engine.site import Site
 
 MOST_CODED_LINES = 80
 OLDEST_BAND = 90  # Older ages could identify someone.
+LAST_RESULT = "measured|last|"
 _FEATURE, _VALUE = pl.col("feature"), pl.col("value")
 
 
@@ -41,6 +42,10 @@ class Contexts:
             return found
         barred = [name for name in found["feature"].unique() if is_demographic(name)]
         return found.filter(~_FEATURE.is_in(barred))
+
+    @cached_property
+    def last_results(self) -> pl.DataFrame:
+        return self.values.filter(_FEATURE.str.starts_with(LAST_RESULT))
 
     @cached_property
     def notes(self) -> tuple[dict[int, list[Sentence]], dict[int, str]]:
@@ -98,14 +103,16 @@ class Contexts:
     def _results(self) -> pl.DataFrame:
         low, high = pl.col("value_low"), pl.col("value_high")
         ranges = (
-            self.record.events.filter(pl.col("kind").is_in(MEASURED), _VALUE.is_not_null())
+            self.record.events.lazy()
+            .filter(pl.col("kind").is_in(MEASURED), _VALUE.is_not_null())
             .group_by("case", "concept")
             .agg(
                 low.last().cast(pl.Float32),
                 high.last().cast(pl.Float32),
                 unit=pl.last("value_unit"),
             )
-            .with_columns(feature="measured|last|" + pl.col("concept"))
+            .with_columns(feature=LAST_RESULT + pl.col("concept"))
+            .collect()
         )
         level = pl.coalesce(
             pl.when(holds).then(pl.lit(name))
@@ -117,6 +124,6 @@ class Contexts:
                 "recorded": pl.lit(True),
             }.items()
         )
-        return self.values.join(ranges, ["case", "feature"]).select(
+        return self.last_results.join(ranges, ["case", "feature"]).select(
             *self.values.columns, "unit", term=pl.format(RESULT + "|{}|{}", level, "concept")
         )

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from engine.assessment import Evidence, Explanation
 from engine.kameleon.attribution import PLACES, WEAKEST, Attributor
-from engine.kameleon.context import Contexts
+from engine.kameleon.context import LAST_RESULT, Contexts
 from engine.kameleon.knowledge.retrieval import NOTHING
 from engine.kameleon.m1.reading import KNOWLEDGE, SIMILAR, Said
 from engine.kameleon.notes import Sentence, note_terms
@@ -67,7 +67,7 @@ def explanations(
                 knowledge=_knowledge(group, row, terms),
             )
             weighed = [*evidence.get(case, ()), *_note_behind(bars[case], reasons[case])]
-            found[case] = Explanation(
+            found[case] = Explanation.model_construct(  # Its parts have been validated.
                 evidence=tuple(sorted(weighed, key=lambda item: -abs(item.weight))),
                 missing=missing[row],
                 trail=trail.model_dump(mode="json"),
@@ -77,13 +77,13 @@ def explanations(
 
 def _truly_unmeasured(bars: dict[int, Shap], contexts: Contexts) -> dict[int, Shap]:
     """A result that the model could not use, such as one in words, was still measured."""
-    concepts = list({concept for shap in bars.values() for concept in shap.unmeasured})
-    events = contexts.record.events.filter(pl.col("concept").is_in(concepts))
-    for case, concept in events.select("case", "concept").unique().sort(pl.all()).iter_rows():
-        if case in bars and concept in bars[case].unmeasured:
-            gaps = dict(bars[case].unmeasured)
-            rest = round(bars[case].rest + gaps.pop(concept), PLACES)
-            bars[case] = bars[case].model_copy(update={"unmeasured": gaps, "rest": rest})
+    events = contexts.record.events.select("case", "concept")
+    pairs = [(case, concept) for case, shap in bars.items() for concept in shap.unmeasured]
+    found = events.join(pl.DataFrame(pairs, events.schema, orient="row"), events.columns, "semi")
+    for case, concept in found.unique().sort(pl.all()).iter_rows():
+        gaps = dict(bars[case].unmeasured)
+        rest = round(bars[case].rest + gaps.pop(concept), PLACES)
+        bars[case] = bars[case].model_copy(update={"unmeasured": gaps, "rest": rest})
     return bars
 
 
@@ -161,8 +161,9 @@ def _knowledge(group: Scored, row: int, terms: set[int]) -> dict[int, tuple[str,
 
 
 def _missing(group: Scored, contexts: Contexts) -> list[tuple[str, ...]]:
-    wanted = {f"measured|last|{concept}": concept for concept in group.pipeline.key_measurements}
-    found = contexts.values.filter(pl.col("feature").is_in(list(wanted)))
+    wanted = {LAST_RESULT + concept: concept for concept in group.pipeline.key_measurements}
+    theirs = contexts.last_results.filter(pl.col("case").is_in(group.cases.tolist()))
+    found = theirs.filter(pl.col("feature").is_in(list(wanted)))
     has = set(found.select("case", "feature").iter_rows())
     return [
         tuple(concept for feature, concept in wanted.items() if (case, feature) not in has)

@@ -1,7 +1,9 @@
 """The unit of a run: some patients in, their rows out. It writes nothing, so it runs anywhere."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +24,7 @@ from store.view import View
 EVENTS_PER_PATIENT_AT_LEAST = 100  # So that a portion of tiny records is not all of them.
 EVENTS_PER_READER_AT_LEAST = 2_500  # Reading one patient's notes costs about as much.
 PORTIONS_PER_WORKER = 4  # So that none waits long for the last.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 SMALLEST_PORTION = 5_000  # Events.
 
 Portion = dict[str, list[int]]  # The patients who are due, by task.
@@ -40,6 +43,17 @@ class Scope:
     def of(cls, view: View, tasks: Sequence[Task], reads_notes: bool, explain_all: bool) -> "Scope":
         first = frozenset(task.name for task in tasks if not results.has_run(view, task.name))
         return cls(tuple(tasks), reads_notes, explain_all, first)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Rows are many small objects, and each full collection walks all of the libraries' too."""
+    before = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,7 @@ class Work:
         notes = {TEMPORAL: self.graph.recipe} if self.scope.reads_notes else {}
         return {run.task.name: run.recipe for run in self.runs} | notes
 
+    @_collecting_seldom()
     def results(self, portion: Portion) -> Rows:
         if TEMPORAL in portion:
             return self.graph.results(portion[TEMPORAL])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 
 import polars as pl
 
@@ -16,6 +17,7 @@ MOST_RESULTS = 3
 def cite(record: AsOf, chosen: pl.DataFrame) -> dict[int, tuple[Evidence, ...]]:
     """Each case's evidence, from rows of `case`, `feature`, `value` and `weight`."""
     evidence: dict[int, tuple[Evidence, ...]] = defaultdict(tuple)
+    record = _with_events_of(record, chosen["case"].unique().to_list())
     for row in events_behind(record, chosen).iter_rows(named=True):
         cited = zip(row.get("event_id") or (), row.get("version") or (), strict=True)
         cites = tuple(Citation(*pair) for pair in cited) if row["value"] is not None else ()
@@ -30,7 +32,8 @@ def context(record: AsOf, cases: Collection[int]) -> dict[int, tuple[Evidence, .
     """What to show where no model weighs in: the outline, and the results furthest out of range."""
     if not cases:
         return defaultdict(tuple)
-    known = features(record).filter(pl.col("case").is_in(list(cases)))
+    record = _with_events_of(record, list(cases))
+    known = features(record)
     value, low, high = pl.col("value"), pl.col("value_low"), pl.col("value_high")
     ranges = (
         record.events.drop_nulls("value")
@@ -50,3 +53,7 @@ def context(record: AsOf, cases: Collection[int]) -> dict[int, tuple[Evidence, .
     return cite(
         record, pl.concat([outline, results.select(known.columns)]).with_columns(weight=0.0)
     )
+
+
+def _with_events_of(record: AsOf, cases: list[int]) -> AsOf:
+    return replace(record, events=record.events.filter(pl.col("case").is_in(cases)))
