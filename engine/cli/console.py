@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.progress import Advance, Progress
+from engine.progress import Advance, Progress, in_lines
 
 if TYPE_CHECKING:
     from engine.review.people import Person
@@ -67,7 +67,7 @@ def one_line(text: str) -> str:
 
 @contextmanager
 def progress_bars(logged: bool = False) -> Iterator[Progress]:
-    """Bars on a terminal. Elsewhere a `logged` job writes a line as each stage begins."""
+    """Bars on a terminal. Elsewhere long stages write estimates, and `logged` ones their titles."""
     from rich import progress
     from rich.console import Console
 
@@ -77,14 +77,17 @@ def progress_bars(logged: bool = False) -> Iterator[Progress]:
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
+        speed_estimate_period=3_600,  # Over its usual 30 s, a stage of slow steps has no estimate.
         console=console,
         transient=True,
         disable=not console.is_terminal,
     )
 
     def start(title: str, total: int) -> Advance:
-        if logged and not console.is_terminal:
-            say(f"{title}...")
+        if not console.is_terminal:
+            if logged:
+                say(f"{title}...")
+            return in_lines(title, total, say)
         stage = bars.add_task(title, total=total)
         return lambda done: bars.advance(stage, done)
 

@@ -27,6 +27,7 @@ from store.tables import Clock, Family, Note, Shard
 from store.view import View
 
 EVENTS_PER_SHARD = 250_000
+SHARDS_PER_JOIN = 16  # Of the new ones, which are in memory while the held ones pass by.
 ARRIVE_LATE = (Kind.LAB, Kind.VITAL, Kind.OBSERVATION, Kind.NOTE)
 
 
@@ -168,12 +169,8 @@ class Merge:
         """A misfiled row that comes again under the right patient leaves the wrong one."""
         if not self.held or not self.written:
             return
-        same_row = ["event_id", "code", "time"]
-        workspace = self.view.workspace
-        with scanning(workspace, self.held) as held, scanning(workspace, self.written) as written:
-            arrived = written.filter(~pl.col("retracted")).select(*same_row, owner="subject_id")
-            matches = held.select("subject_id", *same_row).join(arrived, same_row, nulls_equal=True)
-            moved = matches.filter(pl.col("subject_id") != pl.col("owner")).select(EVENT).collect()
+        workspace, starts = self.view.workspace, range(0, len(self.written), SHARDS_PER_JOIN)
+        moved = pl.concat(self._moved(self.written[n : n + SHARDS_PER_JOIN]) for n in starts)
         if moved.is_empty():
             return
         subjects = moved["subject_id"].unique().to_list()
@@ -187,3 +184,13 @@ class Merge:
             .join(repeated.collect(), ["subject_id", "version"], how="anti")
         )
         self._write(retraction(misfiled, pl.lit(self.revised_at)))
+
+    def _moved(self, shards: list[Shard]) -> pl.DataFrame:
+        """The held events that these shards have under another patient."""
+        same_row, workspace = ["event_id", "code", "time"], self.view.workspace
+        with scanning(workspace, self.held) as held, scanning(workspace, shards) as written:
+            arrived = written.filter(~pl.col("retracted")).select(*same_row, owner="subject_id")
+            ids = arrived.select("event_id").collect().to_series().implode()
+            same_id = held.filter(pl.col("event_id").is_in(ids)).select("subject_id", *same_row)
+            matches = same_id.join(arrived, same_row, nulls_equal=True)
+            return matches.filter(pl.col("subject_id") != pl.col("owner")).select(EVENT).collect()

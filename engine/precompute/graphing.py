@@ -11,6 +11,7 @@ from engine.progress import Progress
 from engine.records.notes import IS_NOTE, current_notes
 from engine.records.tasks import TEMPORAL
 from engine.text.concepts import CodeName, ConceptKind, Vocabulary
+from engine.text.terminology import name_in_product, name_in_title
 from engine.timeline.closing import Corrections
 from engine.timeline.edges import Claim
 from engine.timeline.gates.verdict import Gate
@@ -21,6 +22,8 @@ from engine.timeline.ordering import Orders, distinct_pairs
 from engine.timeline.resolution import claims_of, resolve
 from store import edges, tables
 from store.errors import BadInput, ChartproofError
+from store.new_names import new_names, subjects_whose_notes_have
+from store.results import has_run
 from store.sensitivity import is_sensitive
 from store.shards import Kind
 from store.tables import BatchRow, Closure, Edge, Family, Standing, Status
@@ -35,6 +38,12 @@ class GraphRun:
     view: View
     recipe: str
     progress: Progress
+
+    def reached_by_new_names(self) -> set[int]:
+        """Another patient's record may bring a name that makes a concept of these ones' words."""
+        names = new_names(self.view) if has_run(self.view, TEMPORAL) else []
+        shortened = {short(name) for name in names for short in (name_in_title, name_in_product)}
+        return subjects_whose_notes_have(self.view, list(filter(None, shortened)))
 
     def results(self, subjects: Collection[int]) -> Rows:
         notes = current_notes(self.view, subjects)

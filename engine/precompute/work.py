@@ -80,6 +80,10 @@ class Work:
         notes = {TEMPORAL: self.graph.recipe} if self.scope.reads_notes else {}
         return {run.task.name: run.recipe for run in self.runs} | notes
 
+    def due(self, name: str) -> set[int]:
+        subjects = set(results.subjects_due(self.view, name, self.recipes[name]))
+        return subjects | self.graph.reached_by_new_names() if name == TEMPORAL else subjects
+
     @_collecting_seldom()
     def results(self, portion: Portion) -> Rows:
         if TEMPORAL in portion:

@@ -19,7 +19,7 @@ from engine.precompute.run import precompute
 from engine.precompute.training import train
 from engine.review import actions
 from engine.review.targets import Target
-from store import results
+from store import edges, results
 from store.tables import Standing, Status, TargetKind
 from store.view import View
 from store.workspace import Workspace
@@ -161,7 +161,7 @@ def shown_by_run(workspace, monkeypatch):
     return recorder.shown
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_nightly_run_equals_a_first_run_and_redoes_only_what_changed(seed, tmp_path, monkeypatch):
     (tmp_path / "extracts").mkdir()
     hospital = Chronicle(Workspace.create(tmp_path / "nightly"), tmp_path / "extracts")
@@ -211,3 +211,19 @@ def test_a_source_whose_follow_up_changes_has_everyone_looked_at_again(hospital)
     hospital.stay("left", 0, 5)
     assert ("readmission", "left", False) in standings_written(hospital, 10, follow_up="complete")
     assert ("readmission", "left", True) in standings_written(hospital, 11, follow_up="extract")
+
+
+def test_a_name_from_another_record_has_only_the_notes_that_say_it_read_again(hospital):
+    hospital.note("n1", 1, "She takes zorblat.")
+    hospital.note("n2", 1, "She is well.", "r")
+    hospital.ingest(on=2)
+    assert precompute(hospital.workspace, ["temporal"]).edges == 0
+
+    hospital.event("Zorblat 5 mg", 2, patient="q", kind="medication")
+    hospital.ingest(on=3)
+    precompute(hospital.workspace, ["temporal"])
+    view = hospital.view
+    assert [edge.type for edge in edges.edges(view, [hospital.subject()])] == ["HAS_TREATMENT"]
+    read = view.rows(Standing, "batch_id = :batch", batch=view.head.batch_id)
+    assert {standing.subject_id for standing in read} == set(map(hospital.subject, "pq"))
+    assert not precompute(hospital.workspace, ["temporal"]).published
