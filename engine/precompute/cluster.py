@@ -1,5 +1,6 @@
 """A Dask cluster as the executor of a run. Dask hands a dead worker's portions to the others."""
 
+import asyncio
 import logging
 import time
 import warnings
@@ -62,6 +63,7 @@ def cluster(address: str) -> Iterator[Pool]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # A failure is told in one line.
     try:
         with warnings.catch_warnings(action="ignore"):  # Workers check what has to match.
+            asyncio.run(_knock(address))
             connect: Any = Client
             client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, RuntimeError, TypeError, ValueError, AssertionError):
@@ -73,6 +75,15 @@ def cluster(address: str) -> Iterator[Pool]:
         # One that also listens beyond loopback gives that as its address.
         _require_private(client.scheduler_info()["address"], "scheduler")
         yield _Cluster(client, address)
+
+
+async def _knock(address: str) -> None:
+    """A client that fails to start cannot be closed, and holds up the exit."""
+    from distributed import comm, security
+
+    configured: Any = security.Security
+    arguments = configured().get_connection_args("client")
+    (await comm.connect(address, CONNECT_SECONDS, **arguments)).abort()
 
 
 def _require_private(address: str, role: str) -> None:

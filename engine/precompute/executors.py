@@ -23,7 +23,7 @@ from store.errors import BadInput, ChartproofError
 from store.excerpt import write_excerpt
 
 MOST_BY_DEFAULT = 2  # With the driver, they stay under 4 GB.
-EVENTS_WORTH_A_WORKER = 1_000_000  # It takes seconds to import the libraries and load the models.
+EVENTS_WORTH_A_WORKER = 2_000_000  # Over all tasks. A worker takes seconds to start.
 IN_FLIGHT_PER_WORKER = 2  # One at work and one waiting, which also bounds the results held.
 SECONDS_BETWEEN_COUNTS = 2
 RESUMES = "What was finished is kept, and the next run resumes."
