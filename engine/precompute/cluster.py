@@ -60,7 +60,8 @@ def cluster(address: str) -> Iterator[Pool]:
     except ImportError:
         raise BadInput("--scheduler needs Dask. Install chartproof[cluster].") from None
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # A failure is told in one line.
+    for name in ("distributed", "distributed.client"):  # A failure is told in one line.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings(action="ignore"):  # Workers check what has to match.
             asyncio.run(_knock(address))
