@@ -96,7 +96,9 @@ class Elsewhere:
     @classmethod
     @contextmanager
     def of(cls, work: Work, pool: Pool, subjects: Collection[int]) -> Iterator["Elsewhere"]:
-        view, variables = work.view, worker.own_variables()
+        view = work.view
+        # Only the driver asks a chat model.
+        variables = {k: v for k, v in worker.own_variables().items() if "API_KEY" not in k.upper()}
         with view.workspace.scratch("precompute") as scratch:
             # A name of its own, so that no worker takes an earlier run's copy for this one.
             copies = Path(tempfile.mkdtemp(dir=scratch))

@@ -16,9 +16,9 @@ from engine.precompute.work import Scope, Work, patients_of, portions, weighed
 from engine.progress import Progress, silent
 from engine.records.tasks import TEMPORAL, choose_tasks
 from engine.site import Site
-from store import results
 from store.errors import BadInput
 from store.ledger import Batch
+from store.new_names import NOTES_SEEN
 from store.tables import BatchKind, Model, Standing
 from store.view import View
 from store.workspace import Workspace
@@ -60,9 +60,9 @@ def precompute(
         key = digest(view.seq, *work.recipes.values(), *sorted(only))
         batch = Batch.take_over(workspace, BatchKind.RUN, key)
         due, finished = {}, set()
-        for name, recipe in work.recipes.items():
+        for name in work.recipes:
             done = batch.finished_subjects(name)
-            subjects = set(results.subjects_due(view, name, recipe)) - done
+            subjects = work.due(name) - done
             due[name] = subjects & only if only else subjects
             finished |= done
         report.resumed = len(finished)
@@ -76,7 +76,8 @@ def precompute(
             report.assessed = {task.name: batch.statuses(task.name) for task in tasks}
             if reads_notes:
                 report.edges, report.unread = batch.graph_totals(TEMPORAL)
-            batch.seal({"assessed": report.assessed, "edges": report.edges})
+            seen = {NOTES_SEEN: view.seq} if reads_notes and not only else {}
+            batch.seal({"assessed": report.assessed, "edges": report.edges, **seen})
             report.published = True
         else:
             batch.discard()
@@ -107,7 +108,8 @@ def _work_through(
     patients = {
         title: weighed(work.view, its) for title, its in stages.items() if any(its.values())
     }
-    workers = workers or default_workers(sum(int(p["events"].sum()) for p in patients.values()))
+    usual = min(int(each["events"].sum()) // each.height for each in patients.values())
+    workers = workers or default_workers(usual * sum(map(len, due.values())))
     with _executor(work, patients_of(due), workers, pool) as executor:
         for title, theirs in patients.items():
             advance = work.progress(title, theirs.height)

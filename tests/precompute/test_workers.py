@@ -17,12 +17,12 @@ from engine.precompute import cluster, executors, run, work, worker
 from engine.precompute.run import precompute
 from engine.records.tasks import choose_tasks
 from engine.site import Site
+from store.cache import Cache
 from store.errors import BadInput, ChartproofError
 from store.tables import Assessment, Edge, Standing
 from store.verify import verify
 from store.view import View
 from store.workspace import CACHE, Workspace
-from tests.llm.scripted_server import completion, serving
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 NOTE = "Pneumonia was diagnosed, and then ceftriaxone was started."
@@ -113,24 +113,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
     assert not (workspace.folder / ".work" / "precompute").exists()
 
 
-def test_local_workers_read_notes_with_the_drivers_settings_and_fill_its_cache(
-    hospital, monkeypatch
-):
+def test_local_workers_read_notes_as_the_driver_does(hospital):
     for patient in "pqr":
-        hospital.note(patient, 1, f"{NOTE} Bed {patient}.", patient)
+        hospital.note(patient, 1, f"She has asthma. Bed {patient}.", patient)
     hospital.ingest()
     local = twin_of(hospital.workspace)
-    reply = completion({"evidence": [], "relation": None, "confidence": 0})
-    with serving(lambda _: reply) as endpoint:
-        for name, value in {"TEMPORAL_GATE": "chat", "CHAT_URL": endpoint.url}.items():
-            monkeypatch.setenv(f"CHARTPROOF_{name}", value)
-        monkeypatch.setenv("CHARTPROOF_CHAT_MODEL", "m")
-        report = precompute(hospital.workspace, ["temporal"], workers=2)
-        asked = len(endpoint.requests)
-        shutil.copy(hospital.workspace.folder / CACHE, local.folder)
-        precompute(local, ["temporal"])
-        assert len(endpoint.requests) == asked > 0
-    assert (report.edges, report.unread) == (9, {})
+    report = precompute(hospital.workspace, ["temporal"], workers=2)
+    precompute(local, ["temporal"])
+    assert (report.edges, report.unread) == (3, {})
     assert published(hospital.workspace) == published(local)
 
 
@@ -191,11 +181,22 @@ def test_a_worker_that_differs_from_the_driver_stops_the_run(workspace, tmp_path
             next(results)
 
 
-def test_a_workers_own_variables_do_not_count(workspace, monkeypatch):
+def test_a_worker_has_the_drivers_settings_and_cache_and_adds_to_it(workspace, monkeypatch):
+    def peek(self, portion):
+        self.site.cache.write({b"new": b"2"})
+        assert not Cache(workspace.folder / CACHE).read([b"new"])  # Only the driver writes.
+        settings = self.site.settings
+        return settings.routing_rounds, settings.device, self.site.cache.read([b"old"])
+
+    Cache(workspace.folder / CACHE).write({b"old": b"1"})
+    monkeypatch.setattr(work.Work, "results", peek)
+    monkeypatch.setenv("CHARTPROOF_ROUTING_ROUNDS", "7")
     with sent_to(OnTheSpot(), workspace) as results:
-        monkeypatch.setenv("CHARTPROOF_DEVICE", "not a device")
-        assert next(results)[1][Standing]
-    assert os.environ["CHARTPROOF_DEVICE"] == "not a device"
+        monkeypatch.delenv("CHARTPROOF_ROUTING_ROUNDS")
+        monkeypatch.setenv("CHARTPROOF_DEVICE", "the worker's own")
+        assert next(results)[1] == (7, "auto", {b"old": b"1"})
+    assert Cache(workspace.folder / CACHE).read([b"new"]) == {b"new": b"2"}
+    assert os.environ["CHARTPROOF_DEVICE"] == "the worker's own"
 
 
 def test_a_workers_failure_is_told_without_its_message(workspace, monkeypatch):
