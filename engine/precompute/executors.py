@@ -1,11 +1,8 @@
 """Where portions are worked on: in this process, in processes beside it, or on a cluster."""
 
-import ctypes
-import gc
 import multiprocessing
 import os
 import pickle
-import platform
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
@@ -59,7 +56,6 @@ def _cores() -> int:
 
 @contextmanager
 def processes(count: int) -> Iterator[Pool]:
-    _give_back_memory()
     start = partial(start_local_worker, max(_cores() // count, 1))
     # A forked copy of polars' thread pool would hang.
     executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), start)
@@ -67,13 +63,6 @@ def processes(count: int) -> Iterator[Pool]:
         yield _Processes(executor, count)
     finally:
         executor.shutdown(cancel_futures=True)
-
-
-def _give_back_memory() -> None:
-    """GNU libc keeps what a training in this process has freed, and the workers need it."""
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from engine.evaluation.stored import read_monitoring, read_validation
+from engine.precompute.memory import give_back_memory
 from engine.precompute.releases import live_version
 from engine.progress import Progress
 from engine.records.tasks import Task, load_tasks
@@ -45,6 +46,7 @@ def _validate_once(view: View, task: Task, model: Model, progress: Progress) -> 
         if judge.cases["label"].n_unique() == 2:
             validation, _ = judge.validate()
             reports.publish(view, model, ReportKind.VALIDATION, validation.model_dump_json())
+            give_back_memory()
 
 
 def _answers(model: Model, task: Task) -> bool:

@@ -13,6 +13,7 @@ from engine.evaluation.folds import FOLDS
 from engine.methods import is_enough, method_named
 from engine.precompute.checking import Checks, conditions
 from engine.precompute.comparing import compare
+from engine.precompute.memory import give_back_memory
 from engine.precompute.releases import new_version
 from engine.progress import Progress, silent
 from engine.records.cohorts import IS_LABELLED, Counts, cohort
@@ -113,6 +114,8 @@ def _new_model(view: View, site: Site, task: Task, rows: pl.DataFrame, progress:
         return not live.sound and not ("refusal" in live.facts and "refusal" in new.facts)
 
     model = new_version(view, task.name, fit, goes_live)
+    if model.sound:
+        give_back_memory()
     now = View.of(view.workspace)
     if model.sound and now.live_models[task.name].version != model.version:
         compare(now, task, model, progress)

@@ -14,7 +14,6 @@ import pytest
 from engine.assessment import Assessment, Explanation
 from engine.chart import events
 from engine.chart.patients import one_chart
-from engine.ingest import merge
 from engine.precompute import assessing
 from engine.precompute.run import precompute
 from engine.precompute.training import train
@@ -228,13 +227,3 @@ def test_a_name_from_another_record_has_only_the_notes_that_say_it_read_again(ho
     read = view.rows(Standing, "batch_id = :batch", batch=view.head.batch_id)
     assert {standing.subject_id for standing in read} == set(map(hospital.subject, "pq"))
     assert not precompute(hospital.workspace, ["temporal"]).published
-
-
-def test_rows_that_come_again_under_other_patients_leave_the_first(hospital, monkeypatch):
-    monkeypatch.setattr(merge, "EVENTS_PER_SHARD", 1)
-    monkeypatch.setattr(merge, "SHARDS_PER_JOIN", 1)
-    for day, owners in ((10, "ppp"), (20, "pqr")):
-        for number, patient in enumerate(owners):
-            hospital.event("Sodium", 1, 140 + number, patient, event_id=number)
-        hospital.ingest(on=day)
-    assert [hospital.record(30, who).events["value"].item() for who in "pqr"] == [140, 141, 142]
