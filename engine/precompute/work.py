@@ -3,6 +3,7 @@
 import gc
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -87,7 +88,7 @@ class Work:
     @_collecting_seldom()
     def results(self, portion: Portion) -> Rows:
         if TEMPORAL in portion:
-            return self.graph.results(portion[TEMPORAL])
+            return self._edges(portion[TEMPORAL])
         rows: Rows = defaultdict(list)
         subjects = patients_of(portion)
         view = self.view.holding(subjects)
@@ -97,6 +98,18 @@ class Work:
                 assessments, standings = run.assess(view, records, theirs)
                 rows[Assessment] += assessments
                 rows[Standing] += standings
+        return rows
+
+    def _edges(self, subjects: list[int]) -> Rows:
+        """One patient has too few pairs to keep a chat endpoint busy, so many go side by side."""
+        graph, settings = self.graph, self.site.settings
+        if settings.temporal_gate != "chat":
+            return graph.results(subjects)
+        rows: Rows = defaultdict(list)
+        with ThreadPoolExecutor(2 * settings.chat_concurrency) as pool:
+            for own in pool.map(graph.results, ([subject] for subject in subjects)):
+                for table, theirs in own.items():
+                    rows[table] += theirs
         return rows
 
 
