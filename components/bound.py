@@ -56,7 +56,7 @@ def _draw_spot_check(view: View) -> None:
     show(
         side_by_side(drawn.quotes),
         div(
-            "cp-gap",
+            "",
             "By this note, when did ",
             tag("strong", "", drawn.diagnosis),
             " come, relative to ",
