@@ -73,8 +73,8 @@ class FlagChanges:
         summary = (
             f"Against version {stored.against}, the flag would change for {len(changes):,} of "
             f"{wording.counted(stored.patients, 'patient')}: {gained:,} would gain one and "
-            f"{len(changes) - gained:,} lose one. The outcome is still open for {still_open:,}."
-        )
+            f"{len(changes) - gained:,} lose one."
+        ) + f" The outcome is still open for {still_open:,}." * bool(still_open)
         loaded = view.last_seal(BatchKind.INGEST)
         has_new_records = loaded is not None and loaded.seq > seal.seq
         return cls(

@@ -57,6 +57,7 @@ def test_a_gate_learns_a_sites_shorthand_and_still_abstains(
 ):
     monkeypatch.setattr(adaptation, "_FEWEST_GENERATED", 600)
     diagnoses = ["sepsis", "gout", "asthma", "anemia", "stroke", "lupus", "angina", "acne"]
+    diagnoses += ["migraine", "eczema"]
     drugs = ["aspirin", "heparin", "insulin", "digoxin", "codeine", "statin", "oxygen", "iron"]
     for diagnosis, drug in product(diagnoses, drugs):
         pair = pair_of(f"Noted [{diagnosis}] downstream {{{drug}}}.")
@@ -70,8 +71,8 @@ def test_a_gate_learns_a_sites_shorthand_and_still_abstains(
     result = adaptation.adapt_gate(small_settings, tmp_path, tmp_path / "gate", seed=1)
     adapted = open_gate(small_settings, adapted_folder=tmp_path / "gate")
 
-    assert (result.gate, result.documents, result.links) == (adapted.identity, 51, 51)
-    assert (result.contest.documents, result.contest.new) == (13, (13, 0))
+    assert (result.gate, result.documents, result.links) == (adapted.identity, 64, 64)
+    assert (result.contest.documents, result.contest.holds) == (16, True)
     shorthand = pair_of("Noted [colitis] downstream {clindamycin}.")
     assert gate.judge([shorthand])[0].relation is not Relation.AFTER
     assert adapted.judge([shorthand])[0].relation is Relation.AFTER
