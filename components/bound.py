@@ -6,7 +6,7 @@ import streamlit as st
 
 from components.identity import current_person, log_once
 from components.markup import div, notice, show, tag, with_commands
-from components.quotes import side_by_side
+from components.quotes import highlighted, side_by_side
 from components.report import draw_blocks
 from components.reviewing import attempt
 from engine.chart.bound import USUAL_RATE, BoundNote
@@ -56,7 +56,7 @@ def _draw_spot_check(view: View) -> None:
     show(
         side_by_side(drawn.quotes),
         div(
-            "cp-gap",
+            "",
             "By this note, when did ",
             tag("strong", "", drawn.diagnosis),
             " come, relative to ",
@@ -69,6 +69,9 @@ def _draw_spot_check(view: View) -> None:
             if st.button(words, key=f"verdict-{relation}"):
                 give = partial(bounding.give_verdict, person, view.workspace, seen or "", relation)
                 attempt(give, "Your verdict is on record.")
+    with st.expander("The whole note"):
+        marks = [mark for quote in drawn.quotes for mark in quote.marks]
+        show(div("cp-note", highlighted(drawn.quotes[0].text, marks)))
 
 
 def _draw_setting(view: View) -> None:
