@@ -19,13 +19,9 @@ from engine.precompute.training import due_for_training, with_patients
 from engine.progress import silent
 from engine.records.as_of import AsOf, Records
 from engine.records.cohorts import IS_CASE, IS_LABELLED, Counts, cohort
-from engine.records.notes import current_notes
 from engine.records.tasks import TEMPORAL, Task, choose_tasks
 from engine.site import Site
 from engine.timeline.gates.chat_gate import likely_calls
-from engine.timeline.gates.verdict import Pair
-from engine.timeline.graph.extraction import extract_mentions
-from engine.timeline.ordering import distinct_pairs
 from store import results
 from store.tables import Status
 from store.view import View
@@ -73,8 +69,9 @@ def forecast(
         and TEMPORAL in (names or [TEMPORAL])
     ):
         graph = GraphRun(view, graph_recipe(view), silent)
-        due = _due(results.subjects_due(view, TEMPORAL, graph.recipe), only)
-        tally.add(likely_calls(_pairs(graph, due[:SAMPLED])), len(due))
+        stale = results.subjects_due(view, TEMPORAL, graph.recipe)
+        due = _due([*graph.reached_by_new_names().union(stale)], only)
+        tally.add(likely_calls(graph.pairs(due[:SAMPLED])), len(due))
     (fewest, most), (least_tokens, most_tokens) = tally.totals.round().astype(int).tolist()
     return Forecast((fewest, most), (least_tokens, most_tokens), site.settings.chat_reply_tokens)
 
@@ -122,15 +119,6 @@ def _add_task(
     for record in _sample(view, cases):
         if changed := _changed(view, task, record, current):
             tally.add(calls(record.only(changed), task, site, 0), cases.height)
-
-
-def _pairs(graph: GraphRun, subjects: list[int]) -> Iterator[Pair]:
-    """What the gate would be asked about these patients, closures aside."""
-    for notes in current_notes(graph.view, subjects).values():
-        texts = {note.note_id: note.text for note in notes}
-        mentions = {note.note_id: extract_mentions(note, graph._vocabulary) for note in notes}
-        for each in distinct_pairs(notes, mentions):
-            yield Pair(texts[each.treatment.note_id], each.diagnosis.span, each.treatment.span)
 
 
 def _due(subjects: list[int], only: set[int]) -> list[int]:

@@ -14,7 +14,7 @@ from engine.text.concepts import CodeName, ConceptKind, Vocabulary
 from engine.text.terminology import name_in_product, name_in_title
 from engine.timeline.closing import Corrections
 from engine.timeline.edges import Claim
-from engine.timeline.gates.verdict import Gate
+from engine.timeline.gates.verdict import Gate, Pair
 from engine.timeline.graph.build import build_graph
 from engine.timeline.graph.extraction import extract_mentions
 from engine.timeline.graph.notes import Note, event_of
@@ -63,6 +63,14 @@ class GraphRun:
                 )
             rows[Standing].append(self._standing(subject, failure))
         return rows
+
+    def pairs(self, subjects: Collection[int]) -> Iterator[Pair]:
+        """What the gate would be asked about these patients, closures aside."""
+        for notes in current_notes(self.view, subjects).values():
+            texts = {note.note_id: note.text for note in notes}
+            mentions = {note.note_id: extract_mentions(note, self._vocabulary) for note in notes}
+            for each in distinct_pairs(notes, mentions):
+                yield Pair(texts[each.treatment.note_id], each.diagnosis.span, each.treatment.span)
 
     def _add(
         self,
