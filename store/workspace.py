@@ -23,6 +23,7 @@ from store.errors import (
     WorkspaceBusy,
 )
 from store.migrations import APPLICATION_ID, FORMAT_VERSION, create_access_log, migrate
+from store.sqlite_features import check_sqlite
 from store.tables import Family
 
 DATABASE = "chartproof.db"
@@ -32,7 +33,6 @@ MODELS = "models"
 WORK = ".work"  # Locks and scratch files.
 FOLDERS = (*Family, MODELS, WORK)
 BUSY_SECONDS = 30
-OLDEST_SQLITE = (3, 38)  # For the JSON operators.
 
 
 def system_clock() -> datetime:
@@ -139,15 +139,11 @@ class Workspace:
         return create_engine("sqlite://", creator=self._open, poolclass=NullPool)
 
     def _open(self, file: str = DATABASE) -> sqlite3.Connection:
-        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-            raise ChartproofError(
-                f"This Python has SQLite {sqlite3.sqlite_version}. Use one with "
-                f"{'.'.join(map(str, OLDEST_SQLITE))} or later, such as conda-forge's or uv's."
-            )
         address = f"{(self.folder / file).as_uri()}?mode=rw"
         return sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
 
     def _migrate(self) -> None:
+        check_sqlite()
         with self.connect() as connection:
             (application,) = connection.execute("PRAGMA application_id").fetchone()
             (version,) = connection.execute("PRAGMA user_version").fetchone()
@@ -198,6 +194,7 @@ class Workspace:
 
 
 def _lay_out(folder: Path) -> None:
+    check_sqlite()
     for name in (*Family, MODELS):
         if any((folder / name).glob("*")):
             raise DamagedWorkspace(

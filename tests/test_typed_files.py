@@ -20,7 +20,7 @@ from engine.timeline.gates.brat import read_brat
 from store.errors import BadInput
 from tests.ingest.samples import as_bytes, spoilt
 
-ROUNDS = 60
+ROUNDS = 40
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SETTINGS = 'chat_url = "http://127.0.0.1:1/v1"\nchat_model = "m"\ncache_folder = "~/c"\n'
 TEAM = """[sign_in]

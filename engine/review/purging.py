@@ -30,15 +30,15 @@ class Purge:
 
     @classmethod
     def of(cls, chart: Chart, target: Target) -> "Purge":
-        event_id = int(target.id) if target.kind is TargetKind.EVENT else None
-        versions = events.versions(chart).filter(IS_NOTE, pl.col("event_id") == event_id)
+        is_it = pl.col("event_id") == int(target.id) if target.kind is TargetKind.EVENT else False
+        versions = events.versions(chart).filter(IS_NOTE, is_it)
         if versions.is_empty():
             raise BadInput(
                 "Only a whole note can be purged. `chartproof review find` lists each note's id "
                 "beside its title."
             )
         having = purge.notes_with(chart.view, versions["text_value"].to_list())
-        twins = having.remove(subject_id=chart.subject, event_id=event_id)
+        twins = having.remove(is_it, subject_id=chart.subject)
         return cls(chart, target, versions, twins)
 
     def carry_out(self, person: Person, reason: str) -> None:

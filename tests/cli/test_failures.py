@@ -97,5 +97,5 @@ def test_a_cache_that_was_cut_short_says_to_delete_it(tmp_path):
 
 def test_an_sqlite_without_the_json_operators_is_named(hospital, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 37, 2))
-    with pytest.raises(ChartproofError, match=r"3\.38 or later"):
+    with pytest.raises(ChartproofError, match=r"older than 3\.38"):
         Workspace(hospital.workspace.folder)

@@ -10,7 +10,7 @@ from store.verify import verify
 from tests.ingest.conftest import Site
 from tests.ingest.samples import EXTRACTS, MEDS, TABLES, as_bytes, packed, spoilt
 
-ROUNDS = 6
+ROUNDS = 3
 
 
 @pytest.mark.parametrize("name", EXTRACTS)

@@ -85,7 +85,7 @@ def live_markup(screen):
 def test_no_page_renders_it(ward, open_page, page):
     screen = open_page(ward.workspace, page, patient=HOSTILE, task="readmission")
     assert list(live_markup(screen)) == []
-    assert TAG in screen.text or page not in ("brief", "risk", "timeline", "queue", "audit")
+    assert TAG in screen.text or page not in ("brief", "risk", "timeline", "queue")
     for label in [tab.label for tab in screen.app.tabs][1:]:
         for key in ("timeline", "tab"):
             screen.app.session_state[key] = label

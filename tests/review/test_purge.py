@@ -1,11 +1,13 @@
 import json
 import sqlite3
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from engine.chart.notes import PURGED, Notebook
 from engine.chart.provenance import provenance
+from engine.llm.exchange import Exchange, Prompt
 from engine.review import actions
 from engine.review.exports.patient import Form, export_patient
 from engine.review.purging import Purge
@@ -47,6 +49,11 @@ def publish_a_prompt(ward):
 
 
 def test_a_purged_note_is_gone_from_every_file_and_page(case, cli, open_page):
+    judge = case.gate.judge
+    case.gate.judge = lambda pairs: [  # As a chat gate does, it keeps its prompts on record.
+        replace(verdict, exchanges=(Exchange("chat", Prompt("", pair.text), ""),))
+        for pair, verdict in zip(pairs, judge(pairs), strict=True)
+    ]
     file_it(case)
     case.night()
     before = datetime.now(UTC)
