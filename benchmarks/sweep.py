@@ -84,10 +84,11 @@ def _every_command(setting: Setting, patients: int) -> Iterator[tuple[str, Run |
     shutil.copytree(demo.workspace, workspace)
     yield "demo", demo.run
     yield "serve", until_serving(workspace)
-    edge, patient, *_ = chartproof(workspace, "review", "queue").output.split("\t")
+    yield "review queue", (queue := chartproof(workspace, "review", "queue"))
+    edge, patient, *_ = queue.output.split("\t")
     theirs, task = ("--patient", patient), "readmission"
-    found = chartproof(workspace, "review", "find", *theirs).output
-    note, *_ = re.findall(r"(event:\S+)\t.*\nsentence:", found)
+    yield "review find", (found := chartproof(workspace, "review", "find", *theirs))
+    note, *_ = re.findall(r"(event:\S+)\t.*\nsentence:", found.output)
     is_large = patients == LARGE_DEMO
     abstracts = (
         setting.data / "literature" / ("bc5cdr" if is_large else "pubmed-formats/pubmed1.xml")
@@ -104,8 +105,6 @@ def _every_command(setting: Setting, patients: int) -> Iterator[tuple[str, Run |
         "export summary": (),
         "export facts": ("--task", task),
         "edges": ("--json",),
-        "review queue": (),
-        "review find": theirs,
         "review dismiss": (edge, *WHY),
         "review close": (edge, "--never-true", *WHY),
         "review reopen": (edge, *WHY),
