@@ -17,6 +17,8 @@ from pathlib import Path
 
 import psutil
 
+from launch import LIBRARY_SETTINGS
+
 ROOT = Path(__file__).parents[1]
 SECONDS_BETWEEN_SAMPLES = 0.25
 MOST_TURNS = 5
@@ -92,7 +94,8 @@ def until_serving(workspace: Path) -> Run:
 
 
 def benchmark(module: str, *arguments: str | Path | int) -> Run:
-    return run([sys.executable, "-m", f"benchmarks.{module}", *arguments])
+    """It runs with the product's own settings for the libraries, as does bare Polars."""
+    return run([sys.executable, "-m", f"benchmarks.{module}", *arguments], **LIBRARY_SETTINGS)
 
 
 def in_turns(*works: Callable[[], Run], seconds: float) -> list[Run]:
