@@ -30,11 +30,11 @@ ROWS: dict[str, tuple[Table, Row]] = {
     "negation": (goals.TABLE, goals.negation),
     "meta-graph": (goals.TABLE, goals.meta_graph),
     "dashboard": (goals.TABLE, goals.pages),
-    "changed": (goals.TABLE, goals.one_percent_changed),
     "readers": (sweep.READER_TABLE, sweep.readers),
     "pages": (sweep.PAGE_TABLE, sweep.pages),
     "commands": (sweep.COMMAND_TABLE, sweep.commands),
     "methods": (sweep.METHOD_TABLE, sweep.methods),
+    "changed": (goals.TABLE, goals.one_percent_changed),
     "40m": (goals.TABLE, goals.forty_million),
     "40m-steps": (sweep.NIGHT_TABLE, sweep.nights),
 }

@@ -23,7 +23,7 @@ METHODS = {
     "locus_of_care": "GRACE, quick profile",
     "temporal": "Temporal gate",
 }
-METHOD_COPIES = (3, 10)  # Of 300 patients. With fewer than 900, some methods only abstain.
+METHOD_COPIES = (3, 7)  # Of 300 patients. With fewer than 900, some methods only abstain.
 NOTE_LINES = {SMALL_DEMO: 10, LARGE_DEMO: 200}
 SENTENCE = "On day {} Dr. Lee found pneumonia, and ceftriaxone was started afterwards."
 WHY = ("--reason", "Timing")
