@@ -40,6 +40,12 @@ def with_origin(view: View, cases: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def with_groups(cases: pl.DataFrame) -> pl.DataFrame:
+    """A source is the site where none is named, and spellings that differ in case are one group."""
+    cases = cases.with_columns(Site=pl.coalesce("Site", "source"))
+    return cases.with_columns(pl.col(by).min().over(pl.col(by).str.to_lowercase()) for by in STATED)
+
+
 def common_inputs(view: View, record: AsOf, smallest: int, may_be_sensitive: bool) -> list[Input]:
     cases = record.cases.height
     found = (
@@ -77,7 +83,7 @@ def described(record: AsOf, inputs: Sequence[Input] = ()) -> pl.DataFrame:
     events = placed(record).lazy()
     episode = events.filter("recent")
     years = age_at(pl.col("prediction_time")).drop_nulls().last()
-    stated = pl.col("text_value").str.to_lowercase()
+    stated = pl.col("text_value")
     traits = (
         events.filter(_KIND.is_in([Kind.BIRTH, Kind.DEMOGRAPHIC]))
         .group_by("case")

@@ -8,7 +8,7 @@ import polars as pl
 from engine.chart import wording
 from engine.evaluation import drift, feeds, groups
 from engine.evaluation.folds import Flags
-from engine.evaluation.inputs import has_real_dates
+from engine.evaluation.inputs import has_real_dates, with_groups
 from engine.evaluation.performance import Cases, outcomes
 from engine.evaluation.pooling import is_dated, with_periods
 from engine.evaluation.stored import FEEDS, Fault, Monitoring, Outcomes, Traffic, Validation
@@ -34,9 +34,8 @@ def monitor(view: View, task: Task, model: Model, validation: Validation) -> Mon
     trained_to = pl.col("source").replace_strict(
         ends, default=None, return_dtype=rows["date"].dtype
     )
-    rows = rows.with_columns(
+    rows = with_groups(rows).with_columns(
         patient="subject_id",
-        Site=pl.coalesce("Site", "source"),
         is_new=(pl.col("load_seq") > model.seen_seq)
         | (pl.col("date") > trained_to).fill_null(False),
     )

@@ -10,7 +10,7 @@ from engine.assessment import Assessor, Examples
 from engine.evaluation import groups
 from engine.evaluation.baseline import Baseline
 from engine.evaluation.folds import FOLDS, MOST_CASES, patient_hashes
-from engine.evaluation.inputs import common_inputs, described, with_origin
+from engine.evaluation.inputs import common_inputs, described, with_groups, with_origin
 from engine.evaluation.performance import Cases, performance
 from engine.evaluation.pooling import with_periods
 from engine.evaluation.stored import FEEDS, Input, Validation
@@ -83,9 +83,8 @@ class Judge:
         smallest = self.site.settings.smallest_group
         name, fit = next(iter(self.baselines.items()))
         rows, inputs, protected = self._scored({"baseline": self.fitted(name, fit), **others})
-        rows = with_periods(with_origin(self.view, rows), smallest, by_outcomes=True).with_columns(
-            Site=pl.coalesce("Site", "source"), Period="period", patient=patient_hashes(rows)
-        )
+        rows = with_periods(with_groups(with_origin(self.view, rows)), smallest, by_outcomes=True)
+        rows = rows.with_columns(Period="period", patient=patient_hashes(rows))
         cases = Cases(rows, float(rows["label"].to_numpy().mean()))
         overall = performance(cases, smallest)
         by_group, findings = groups.judge_groups(cases, overall, smallest)

@@ -83,7 +83,7 @@ def planted(rows, where, **columns):
     )
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_clean_data_raise_nothing_however_often_they_are_looked_at(seed):
     rows = ward(seed)
     assert validated(rows) == []

@@ -9,13 +9,18 @@ import pytest
 
 from engine.chart.trust import Dossier
 from engine.evaluation import watched
+from engine.evaluation.inputs import described, with_groups, with_origin
 from engine.evaluation.monitoring import monitor
 from engine.evaluation.report import evaluate
+from engine.ingest.options import IngestOptions
+from engine.ingest.run import ingest
 from engine.precompute.releases import suspend
 from engine.precompute.reporting import validate_waiting
 from engine.precompute.run import precompute
 from engine.precompute.training import train
 from engine.progress import silent
+from engine.records.cohorts import cohort
+from engine.records.examples import examples
 from engine.records.tasks import load_tasks
 from engine.review.people import operator
 from store import access, reports
@@ -149,6 +154,20 @@ def test_a_waiting_version_has_facts_that_export_whole_and_are_logged(workspace,
     assert not re.search(r"<script|<link|<img|src=|href=|url\(", page)
     entry = access.search(workspace, access.AccessQuery(use=access.Use.EXPORT))[0]
     assert (entry.what, entry.detail) == ("model facts", "Readmission, version 2")
+
+
+def test_facilities_are_sites_whatever_their_spelling(hospital, tmp_path):
+    rows = [
+        f"{n},s{n},2020-01-01,2020-01-03,{name}" for n, name in enumerate(["North", "north", ""])
+    ]
+    file = tmp_path / "stays.csv"
+    file.write_text("\n".join(["patient_id,encounter_id,start,end,facility", *rows]))
+    ingest(hospital.workspace, [file], IngestOptions())
+    view = hospital.view
+    cases = cohort(view, load_tasks(view)[TASK])
+    (batch,) = examples(view, cases)
+    found = with_groups(with_origin(view, cases.hstack(described(batch.record))))
+    assert sorted(found["Site"]) == ["North", "North", "tables"]
 
 
 def test_a_suspended_model_is_still_judged_on_its_own_scores(workspace):
