@@ -51,7 +51,7 @@ def readers(setting: Setting) -> Iterator[Cells]:
             small,
             f"{many:,}",
             large,
-            f"{round(many / large.seconds, -3):,.0f}",
+            f"{many / large.seconds:,.0f}",
         )
 
 
