@@ -65,8 +65,7 @@ def cluster(address: str) -> Iterator[Pool]:
     try:
         with warnings.catch_warnings(action="ignore"):  # Workers check what has to match.
             asyncio.run(_knock(address))
-            connect: Any = Client
-            client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, RuntimeError, TypeError, ValueError, AssertionError):
         certificates = ", and the certificates in Dask's configuration" * address.startswith("tls")
         raise BadInput(
@@ -80,11 +79,11 @@ def cluster(address: str) -> Iterator[Pool]:
 
 async def _knock(address: str) -> None:
     """A client that fails to start cannot be closed, and holds up the exit."""
-    from distributed import comm, security
+    from distributed.comm.core import connect
+    from distributed.security import Security
 
-    configured: Any = security.Security
-    arguments = configured().get_connection_args("client")
-    (await comm.connect(address, CONNECT_SECONDS, **arguments)).abort()
+    arguments = Security().get_connection_args("client")
+    (await connect(address, CONNECT_SECONDS, **arguments)).abort()
 
 
 def _require_private(address: str, role: str) -> None:
