@@ -10,7 +10,7 @@ from engine.assessment import Assessor, Examples
 from engine.evaluation import groups
 from engine.evaluation.baseline import Baseline
 from engine.evaluation.folds import FOLDS, MOST_CASES, patient_hashes
-from engine.evaluation.inputs import common_inputs, described, with_origin
+from engine.evaluation.inputs import common_inputs, described, with_groups, with_origin
 from engine.evaluation.performance import Cases, performance
 from engine.evaluation.pooling import with_periods
 from engine.evaluation.stored import FEEDS, Input, Validation
@@ -25,7 +25,7 @@ from engine.records.tasks import Task
 from engine.site import Site
 from store import results
 from store.shards import Kind
-from store.tables import Model
+from store.tables import BatchKind, Model
 from store.view import View
 
 BASELINE = "Logistic baseline"
@@ -71,8 +71,10 @@ class Judge:
 
     def fitted(self, name: str, fit: Fit) -> Scorer:
         """On the workspace as the model saw it, so that neither has more to learn from."""
-        then = View(self.view.workspace, self.model.seen_seq)
-        cases = cohort(then, self.task).filter(IS_LABELLED)
+        then, change = self.view, self.view.last_seal(BatchKind.INGEST, BatchKind.REVIEW)
+        if change and change.seq > self.model.seen_seq:
+            then = View(self.view.workspace, self.model.seen_seq)
+        cases = (self.cohort if then is self.view else cohort(then, self.task)).filter(IS_LABELLED)
         assessor = fit(examples(then, cases), self.progress(f"{name} for {self.task.name}", FOLDS))
         return lambda record: [each.probability for each in assessor.assess(record)]
 
@@ -81,9 +83,8 @@ class Judge:
         smallest = self.site.settings.smallest_group
         name, fit = next(iter(self.baselines.items()))
         rows, inputs, protected = self._scored({"baseline": self.fitted(name, fit), **others})
-        rows = with_periods(with_origin(self.view, rows), smallest, by_outcomes=True).with_columns(
-            Site=pl.coalesce("Site", "source"), Period="period", patient=patient_hashes(rows)
-        )
+        rows = with_periods(with_groups(with_origin(self.view, rows)), smallest, by_outcomes=True)
+        rows = rows.with_columns(Period="period", patient=patient_hashes(rows))
         cases = Cases(rows, float(rows["label"].to_numpy().mean()))
         overall = performance(cases, smallest)
         by_group, findings = groups.judge_groups(cases, overall, smallest)
@@ -122,7 +123,8 @@ class Judge:
     @cached_property
     def _recipe(self) -> str | None:
         live = self.view.live_models.get(self.task.name)
-        return recipe(self.view, self.task) if live and live.id == self.model.id else None
+        speaks = live and live.id == self.model.id and self.task.name not in self.view.suspended
+        return recipe(self.view, self.task) if speaks else None
 
     def _answers(self, record: AsOf) -> pl.DataFrame:
         """What was published, where this version said it of this record. The rest is assessed."""
