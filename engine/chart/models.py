@@ -16,7 +16,7 @@ METHOD_NAMES = {
 
 def choice_id(task: str, version: int | None) -> str:
     """With the task, so that an address does not carry one task's version over to another."""
-    return f"{task}-{version}"
+    return f"{task}-{'live' if version is None else version}"
 
 
 @dataclass(frozen=True)
