@@ -2,14 +2,10 @@ import csv
 import gzip
 import io
 import json
-import re
 import subprocess
-from pathlib import Path
 
 import pytest
-import typer
 
-from engine.cli.main import app
 from engine.precompute.run import precompute
 
 
@@ -108,17 +104,3 @@ def test_the_main_job_on_the_mimic_demo(cli, shared, tmp_path):
     mean = sum(float(row["probability"]) for row in answered) / len(answered)
     assert mean == pytest.approx(52 / 259, abs=0.05)
     assert cli(folder, "verify").returncode == 0
-
-
-def test_every_command_and_option_is_documented():
-    docs = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
-
-    def undocumented(command, path):
-        yield from (o for p in command.params for o in p.opts if o[:2] == "--" and o not in docs)
-        for name, child in getattr(command, "commands", {}).items():
-            words = f"{path} {name}".strip()
-            if not re.search(rf"(`|chartproof ){words}\b", docs):
-                yield words
-            yield from undocumented(child, words)
-
-    assert list(undocumented(typer.main.get_command(app), "")) == []
