@@ -16,8 +16,8 @@ from starlette.routing import Route
 
 from components import navigation
 from components.browser import open_in_browser
+from components.door import Door, Doorkeeper
 from components.faults import show_fault
-from components.gate import Door, Gate
 from engine.review.people import load_team
 from store.workspace import WORK, Workspace
 
@@ -43,7 +43,7 @@ def serve(door: Door) -> None:
         secrets=_sign_in_settings(door),
         lifespan=announce,
         routes=[Route("/worklist", _to_first_page)],
-        middleware=[Middleware(Gate, door)],
+        middleware=[Middleware(Doorkeeper, door)],
         on_script_error=show_fault,
     )
     app.run(

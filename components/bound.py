@@ -10,8 +10,8 @@ from components.quotes import highlighted, side_by_side
 from components.report import draw_blocks
 from components.reviewing import attempt
 from engine.chart.bound import USUAL_RATE, BoundNote
-from engine.precompute.releases import LONGEST_REASON
 from engine.review import bounding
+from engine.review.actions import LONGEST_REASON
 from engine.review.people import Right
 from engine.timeline.gates.verdict import Relation
 from store.access import Use

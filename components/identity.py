@@ -7,7 +7,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from components.gate import REFUSAL, Door
+from components.door import REFUSAL, Door
 from components.markup import notice, stop
 from engine.review.people import Person, Team, load_team, operator
 from engine.review.sessions import Sessions

@@ -11,7 +11,7 @@ from components.rows import ask_day
 from engine.chart.patients import Chart
 from engine.chart.provenance import provenance
 from engine.review import actions, impact
-from engine.review.actions import LONGEST_REASON, Standing
+from engine.review.actions import LONGEST_REASON, Handling
 from engine.review.history import closed_sources, events_of
 from engine.review.impact import Affected
 from engine.review.people import Person, Right
@@ -30,13 +30,13 @@ REDONE = "What rested on it is out of date until the next precompute."
 
 def draw_actions(chart: Chart, matter: Matter, in_queue: bool = False) -> None:
     person, key = current_person(), f"{chart.subject}-{matter.target.id}"
-    standing = Standing.of(chart.view, chart.subject, matter.target)
+    handling = Handling.of(chart.view, chart.subject, matter.target)
     history = events_of(chart, matter.target)
-    if standing.history or len(history) > 1:
+    if handling.history or len(history) > 1:
         show(table(["Recorded", "By", "What happened", "Why"], [list(event) for event in history]))
     elif history:
         show(div("cp-small", f"Published {history[0].when}"))
-    change = standing.last(Act.CLOSE, Act.REOPEN)
+    change = handling.last(Act.CLOSE, Act.REOPEN)
     if change and person.may(Right.REVIEW):
         show(_reach("What rested on it", impact.aftermath(person, chart, change)))
     if chart.view.known_at or matter.is_purged:
@@ -45,7 +45,7 @@ def draw_actions(chart: Chart, matter: Matter, in_queue: bool = False) -> None:
     is_answered = bool(closed_sources(chart, matter))
     if is_answered:
         show(div("cp-muted", SOURCE_CLOSED))
-    if standing.closure is None and not in_queue and not is_answered:
+    if handling.closure is None and not in_queue and not is_answered:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             comment = st.text_input(
                 "What is wrong? (optional)", max_chars=LONGEST_REASON, key=f"comment-{key}"
@@ -57,20 +57,20 @@ def draw_actions(chart: Chart, matter: Matter, in_queue: bool = False) -> None:
                 )
     if not person.may(Right.REVIEW):
         return
-    if standing.closure:
+    if handling.closure:
         reason = st.text_input("Reason", max_chars=LONGEST_REASON, key=f"reopening-{key}")
         if st.button("Reopen", key=f"reopen-{key}"):
             attempt(
                 lambda: actions.reopen(person, chart, matter.target, reason), f"Reopened. {REDONE}"
             )
         if matter.is_restated and st.button("Close the new wording too", key=f"extend-{key}"):
-            until = standing.closure.valid_until
+            until = handling.closure.valid_until
             attempt(
                 lambda: actions.close(person, chart, matter.target, reason, until and until.date()),
                 f"Closed. {REDONE}",
             )
     elif in_queue or st.toggle("Close it, as a reviewer", key=f"closing-{key}"):
-        _closing(person, chart, matter, key, can_dismiss=in_queue or bool(standing.disputes))
+        _closing(person, chart, matter, key, can_dismiss=in_queue or bool(handling.disputes))
 
 
 def _closing(person: Person, chart: Chart, matter: Matter, key: str, can_dismiss: bool) -> None:

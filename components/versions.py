@@ -13,7 +13,9 @@ from components.reviewing import attempt
 from components.rows import one_page
 from engine.chart import versions
 from engine.chart.versions import FlagChanges, Stage
-from engine.precompute import releases
+from engine.model_versions import earlier_version, live_version, name_of
+from engine.review import releases
+from engine.review.actions import LONGEST_REASON
 from engine.review.people import Right
 from store.access import Use
 from store.tables import Model
@@ -83,15 +85,13 @@ def _draw_changes(changes: FlagChanges, model: Model) -> None:
 
 
 def _draw_actions(view: View, task: str) -> None:
-    if releases.live_version(view, task) is None:
+    if live_version(view, task) is None:
         return
     show(div("cp-heading", "Decide"))
     suspects = versions.open_suspects(view, task)
     suspect = st.selectbox("Input that a check named", suspects) if suspects else None
     actions = _actions(view, task, suspect)
-    reason = st.text_input(
-        "Reason", max_chars=releases.LONGEST_REASON, key=f"why-{task}-{view.seq}"
-    )
+    reason = st.text_input("Reason", max_chars=LONGEST_REASON, key=f"why-{task}-{view.seq}")
     with st.container(horizontal=True, gap="xsmall"):
         chosen = [
             action for label, action in actions.items() if st.button(label, key=f"{task}-{label}")
@@ -106,9 +106,9 @@ def _actions(view: View, task: str, suspect: str | None) -> dict[str, Action]:
     if waiting := versions.waiting_version(view, task):
         approve = partial(releases.approve, *who, waiting.version)
         found[f"Approve version {waiting.version}"] = approve, f"Approved. {PUBLISHES}"
-    if (earlier := releases.earlier_version(view, task)) is not None:
+    if (earlier := earlier_version(view, task)) is not None:
         back = partial(releases.roll_back, *who, to=earlier)
-        found[f"Roll back to {releases.name_of(earlier)}"] = back, f"Rolled back. {PUBLISHES}"
+        found[f"Roll back to {name_of(earlier)}"] = back, f"Rolled back. {PUBLISHES}"
     if task in view.suspended:
         found["Resume"] = partial(releases.resume, *who), "It is no longer suspended."
     else:

@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import sqlite3
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -96,35 +95,6 @@ class Batch:
                     f"VALUES (?{', ?' * len(columns)})",
                     ((self.id, *(_stored(row[name]) for name in columns)) for row in rows),
                 )
-
-    def finished_subjects(self, task: str) -> set[int]:
-        """The patients whose results this run already holds."""
-        with self.workspace.connect() as connection:
-            found = connection.execute(
-                "SELECT subject_id FROM standing WHERE batch_id = ? AND task = ?", (self.id, task)
-            )
-            return {subject for (subject,) in found}
-
-    def statuses(self, task: str) -> Counter[str]:
-        """This run's assessments, counted by status."""
-        with self.workspace.connect() as connection:
-            found = connection.execute(
-                "SELECT status, count(*) FROM assessment "
-                "WHERE batch_id = ? AND task = ? GROUP BY status",
-                (self.id, task),
-            )
-            return Counter(dict(found))
-
-    def graph_totals(self, task: str) -> tuple[int, Counter[str]]:
-        """How many edges this run wrote, and its patients counted by why they failed."""
-        with self.workspace.connect() as connection:
-            edges = connection.execute("SELECT count(*) FROM edge WHERE batch_id = ?", (self.id,))
-            failures = connection.execute(
-                "SELECT reason, count(*) FROM standing "
-                "WHERE batch_id = ? AND task = ? AND reason IS NOT NULL GROUP BY reason",
-                (self.id, task),
-            )
-            return edges.fetchone()[0], Counter(dict(failures))
 
     def seal(self, summary: Mapping[str, Any], actor: str | None = None) -> int:
         """Publish the batch, and give its place in the ledger."""

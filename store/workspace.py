@@ -33,6 +33,7 @@ MODELS = "models"
 WORK = ".work"  # Locks and scratch files.
 FOLDERS = (*Family, MODELS, WORK)
 BUSY_SECONDS = 30
+JOB = "precompute or training"  # The lock that they share.
 
 
 def system_clock() -> datetime:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from engine.chart import wording
-from engine.precompute.plan import Staleness
+from engine.staleness import Staleness
 from store.suspension import SUSPENDED
 from store.tables import Status
 

@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 
 from engine.chart import wording
 from engine.chart.blocks import Block, Line, Plot, Plots, Role, Table, Text
-from engine.precompute.plan import gate_key
+from engine.staleness import gate_key
 from engine.timeline.bound import DOUBT, ErrorBound, fewest_documents
 from store import versions
 from store.tables import Bound

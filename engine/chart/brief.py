@@ -14,9 +14,9 @@ from engine.chart.faults import cautions
 from engine.chart.models import ModelNote
 from engine.chart.patients import Chart
 from engine.chart.worklist import questions
-from engine.precompute.plan import WITHDRAWN, stale_cases, stale_subjects
 from engine.records.tasks import Task
 from engine.records.terminology import Terminology
+from engine.staleness import WITHDRAWN, stale_cases, stale_subjects
 from store.tables import Clock, Status
 
 ROUTING = "routing"

@@ -15,7 +15,7 @@ from engine.evaluation.stored import FEEDS, Validation
 from engine.grace.options import Block as GraceBlock
 from engine.grace.options import Options as GraceOptions
 from engine.kameleon.options import Options as KameleonOptions
-from engine.precompute.releases import DEFAULT_GATE, live_version
+from engine.model_versions import DEFAULT_GATE, live_version
 from engine.records import codes
 from engine.records.cohorts import Counts
 from engine.records.tasks import TEMPORAL, Task, load_tasks

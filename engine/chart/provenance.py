@@ -11,8 +11,8 @@ from engine.chart.events import CHARTS_IN_MEMORY
 from engine.chart.links import Link
 from engine.chart.notes import Notebook, Quote
 from engine.chart.patients import Chart
-from engine.precompute.plan import graph_recipe
 from engine.records.tasks import TEMPORAL
+from engine.staleness import graph_recipe
 from engine.text.spans import Span
 from engine.timeline.edges import (
     CONFLICT_TYPES,

@@ -10,7 +10,7 @@ from engine.chart.versions import stage_of, versions_of
 from engine.chart.worklist import questions
 from engine.evaluation.stored import Monitoring, Validation, read_monitoring, read_validation
 from engine.methods import why_unsound
-from engine.precompute.releases import DEFAULT_GATE, live_version
+from engine.model_versions import DEFAULT_GATE, live_version
 from engine.records.tasks import TEMPORAL, choose_tasks
 from store import reports
 from store.errors import BadInput

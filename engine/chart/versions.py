@@ -7,7 +7,7 @@ from typing import NamedTuple
 from engine.chart import wording
 from engine.chart.blocks import Block, Table
 from engine.chart.patients import Chart
-from engine.precompute.releases import deed_of, live_version, why_not_live
+from engine.model_versions import deed_of, live_version, why_not_live
 from engine.records.tasks import TEMPORAL
 from store import versions
 from store.reviews import WITHHELD

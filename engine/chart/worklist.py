@@ -8,8 +8,8 @@ from engine.chart.answers import Answer
 from engine.chart.faults import cautions
 from engine.chart.models import ModelNote
 from engine.chart.patients import before_reviews, describe
-from engine.precompute.plan import stale_subjects
 from engine.records.tasks import Task, load_tasks
+from engine.staleness import stale_subjects
 from store import results
 from store.results import Show, WorklistQuery
 from store.tables import BatchKind, Change

@@ -92,7 +92,7 @@ def compare(context: typer.Context, task: str) -> None:
 @app.command()
 def approve(context: typer.Context, task: str, version: int, reason: Reason) -> None:
     """Make a version the live one. The next precompute uses it."""
-    from engine.precompute import releases
+    from engine.review import releases
 
     person, view = open_view(context)
     releases.approve(person, view.workspace, task, version, reason)
@@ -102,7 +102,7 @@ def approve(context: typer.Context, task: str, version: int, reason: Reason) -> 
 @app.command()
 def rollback(context: typer.Context, task: str, reason: Reason) -> None:
     """Return to the version that was live before."""
-    from engine.precompute import releases
+    from engine.review import releases
 
     person, view = open_view(context)
     version = releases.roll_back(person, view.workspace, task, reason)
@@ -112,7 +112,7 @@ def rollback(context: typer.Context, task: str, reason: Reason) -> None:
 @app.command()
 def suspend(context: typer.Context, task: str, reason: Reason) -> None:
     """Withhold the live model's numbers and flags at once, on every page and export."""
-    from engine.precompute import releases
+    from engine.review import releases
 
     person, view = open_view(context)
     releases.suspend(person, view.workspace, task, reason)
@@ -122,7 +122,7 @@ def suspend(context: typer.Context, task: str, reason: Reason) -> None:
 @app.command()
 def resume(context: typer.Context, task: str, reason: Reason) -> None:
     """End a suspension."""
-    from engine.precompute import releases
+    from engine.review import releases
 
     person, view = open_view(context)
     releases.resume(person, view.workspace, task, reason)
@@ -199,7 +199,7 @@ def fail_if_refused(models: Collection["Model | None"]) -> None:
 
 
 def _rule(context: typer.Context, task: str, name: str, dropped: bool, reason: str) -> None:
-    from engine.precompute import releases
+    from engine.review import releases
 
     person, view = open_view(context)
     releases.rule_on_input(person, view.workspace, task, name, dropped, reason)

@@ -16,13 +16,13 @@ from engine.evaluation.pooling import with_periods
 from engine.evaluation.stored import FEEDS, Input, Validation
 from engine.hooks import hook
 from engine.methods import load_model
-from engine.precompute.plan import recipe
 from engine.progress import Advance, Progress
 from engine.records.as_of import AsOf
 from engine.records.cohorts import IS_LABELLED, Counts, cohort
 from engine.records.examples import examples
 from engine.records.tasks import Task
 from engine.site import Site
+from engine.staleness import recipe
 from store import results
 from store.shards import Kind
 from store.tables import BatchKind, Model

@@ -9,11 +9,11 @@ import polars as pl
 
 from engine.assessment import Assessment, Assessor
 from engine.methods import load_model, stand_in
-from engine.precompute.plan import IS_CURRENT, WITHDRAWN, recipe
 from engine.records.as_of import AsOf, Records
 from engine.records.cohorts import IS_CASE, cohort
 from engine.records.tasks import Task
 from engine.site import Site
+from engine.staleness import IS_CURRENT, WITHDRAWN, recipe
 from store import results
 from store.errors import ChartproofError
 from store.suspension import SUSPENDED

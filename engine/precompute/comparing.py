@@ -6,12 +6,12 @@ import polars as pl
 
 from engine.chart.versions import FlagChange
 from engine.methods import load_model
-from engine.precompute.plan import IS_CURRENT
 from engine.progress import Progress
 from engine.records.cohorts import IS_CASE, cohort
 from engine.records.examples import examples
 from engine.records.tasks import Task
 from engine.site import Site
+from engine.staleness import IS_CURRENT
 from store.ledger import Batch
 from store.tables import BatchKind, Comparison, Model
 from store.view import View

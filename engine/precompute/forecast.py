@@ -13,7 +13,6 @@ from engine.llm.roles import asks_chat
 from engine.methods import is_enough
 from engine.precompute.checking import MOST_REFITTED
 from engine.precompute.graphing import GraphRun
-from engine.precompute.plan import graph_recipe, recipe
 from engine.precompute.run import subjects_named
 from engine.precompute.training import due_for_training, with_patients
 from engine.progress import silent
@@ -21,6 +20,7 @@ from engine.records.as_of import AsOf, Records
 from engine.records.cohorts import IS_CASE, IS_LABELLED, Counts, cohort
 from engine.records.tasks import TEMPORAL, Task, choose_tasks
 from engine.site import Site
+from engine.staleness import graph_recipe, recipe
 from engine.timeline.gates.chat_gate import likely_calls
 from store import results
 from store.tables import Status

@@ -4,15 +4,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from engine.precompute.plan import gate_threshold
-from engine.precompute.releases import checked_reason, new_version
-from engine.precompute.training import JOB
+from engine.precompute.training import new_version
 from engine.progress import Progress
 from engine.records.tasks import TEMPORAL
 from engine.review.bounding import ANNOTATIONS, checked_rate, learnt_texts, set_bound
 from engine.review.people import Person
+from engine.review.releases import checked_reason
 from engine.settings import load_settings
 from engine.site import Site
+from engine.staleness import gate_threshold
 from engine.timeline.bound import ErrorBound
 from engine.timeline.gates import held_out
 from engine.timeline.gates.bounded import Bounded
@@ -24,7 +24,7 @@ from store.models import checked_folder
 from store.suspension import GATE_SUSPENDED
 from store.tables import Model
 from store.view import View
-from store.workspace import DATABASE, Workspace
+from store.workspace import DATABASE, JOB, Workspace
 
 SEED = 7
 HELD_OUT = "Held-out documents"

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 import polars as pl
 
 from engine.evaluation.stored import read_monitoring, read_validation
+from engine.model_versions import live_version
 from engine.precompute.memory import give_back_memory
-from engine.precompute.releases import live_version
 from engine.progress import Progress
 from engine.records.tasks import Task, load_tasks
 from store import reports

@@ -11,17 +11,18 @@ from engine.precompute.cluster import cluster
 from engine.precompute.executors import Elsewhere, Here, Pool, default_workers, processes
 from engine.precompute.graphing import Rows
 from engine.precompute.reporting import report_on
-from engine.precompute.training import JOB, train_where_needed, with_patients
+from engine.precompute.training import train_where_needed, with_patients
 from engine.precompute.work import Scope, Work, patients_of, portions, weighed
 from engine.progress import Progress, silent
 from engine.records.tasks import TEMPORAL, choose_tasks
 from engine.site import Site
+from store import runs
 from store.errors import BadInput
 from store.ledger import Batch
 from store.new_names import NOTES_SEEN
 from store.tables import BatchKind, Model, Standing
 from store.view import View
-from store.workspace import Workspace
+from store.workspace import JOB, Workspace
 
 MOST_PATIENTS_FULLY_EXPLAINED = 5_000
 STANDINGS_PER_TRANSACTION = 200
@@ -61,7 +62,7 @@ def precompute(
         batch = Batch.take_over(workspace, BatchKind.RUN, key)
         due, finished = {}, set()
         for name in work.recipes:
-            done = batch.finished_subjects(name)
+            done = runs.finished_subjects(batch, name)
             subjects = work.due(name) - done
             due[name] = subjects & only if only else subjects
             finished |= done
@@ -73,9 +74,9 @@ def precompute(
         _work_through(work, batch, {n: due[n] for n in due if n not in chatting}, workers, pool)
         _work_through(work, batch, {n: due[n] for n in due if n in chatting}, 1, None)
         if finished or any(due.values()):
-            report.assessed = {task.name: batch.statuses(task.name) for task in tasks}
+            report.assessed = {task.name: runs.statuses(batch, task.name) for task in tasks}
             if reads_notes:
-                report.edges, report.unread = batch.graph_totals(TEMPORAL)
+                report.edges, report.unread = runs.graph_totals(batch, TEMPORAL)
             seen = {NOTES_SEEN: view.seq} if reads_notes and not only else {}
             batch.seal({"assessed": report.assessed, "edges": report.edges, **seen})
             report.published = True

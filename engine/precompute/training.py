@@ -1,7 +1,7 @@
 """Fits model versions and decides which go live without anyone's approval."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,21 @@ import polars as pl
 from engine.chart.versions import waiting_version
 from engine.evaluation.folds import FOLDS
 from engine.methods import is_enough, method_named
+from engine.model_versions import live_version
 from engine.precompute.checking import Checks, conditions
 from engine.precompute.comparing import compare
 from engine.precompute.memory import give_back_memory
-from engine.precompute.releases import new_version
 from engine.progress import Progress, silent
 from engine.records.cohorts import IS_LABELLED, Counts, cohort
 from engine.records.examples import examples
 from engine.records.tasks import Task, choose_tasks
 from engine.site import Site
 from store.errors import BadInput
-from store.tables import BatchKind, Model
+from store.ledger import Batch
+from store.models import folder_digests
+from store.tables import BatchKind, Model, Release, ReleaseAct
 from store.view import View
-from store.workspace import Workspace
-
-JOB = "precompute or training"
+from store.workspace import JOB, MODELS, Workspace
 
 
 def train(
@@ -75,6 +75,36 @@ def due_for_training(
         had = last.facts["counts"]["patients_with_outcome"] if last else None
         if is_enough(counts) or counts.patients_with_outcome != had:
             yield task, rows
+
+
+def new_version(
+    view: View,
+    task: str,
+    fit: Callable[[Path], Mapping[str, Any]],
+    goes_live: Callable[[Model], bool],
+) -> Model:
+    """Seal a model version. `fit` fills its folder, and gives its facts and other columns."""
+    version = 1 + sum(model.task == task for model in view.models)
+    with Batch.take_over(view.workspace, BatchKind.TRAINING).discarded_unless_sealed() as batch:
+        folder = batch.path(MODELS, task)
+        entry: dict[str, Any] = {
+            **fit(folder),
+            "task": task,
+            "version": version,
+            "seen_seq": view.seq,
+            "path": f"{MODELS}/{folder.name}",
+            "files": folder_digests(folder),
+        }
+        batch.add(Model, [entry])
+        model = Model(batch_id=batch.id, **entry)
+        # Read afresh, since an admin may have decided something while the model was fitted.
+        now = View.of(view.workspace)
+        is_undecided = live_version(now, task) == live_version(view, task)
+        if goes_live(model) and is_undecided and task not in now.suspended:
+            row = {"act": ReleaseAct.AUTOMATIC, "reason": "The task had no sound model."}
+            batch.add(Release, [{"task": task, "version": version, **row}])
+        batch.seal({"task": task, "version": version})
+    return model
 
 
 def with_patients(workspace: Workspace) -> View:

@@ -12,11 +12,11 @@ import polars as pl
 
 from engine.precompute.assessing import TaskRun
 from engine.precompute.graphing import GraphRun, Rows
-from engine.precompute.plan import graph_recipe
 from engine.progress import Progress, silent
 from engine.records.as_of import EVENTS_PER_GROUP, Records
 from engine.records.tasks import TEMPORAL, Task
 from engine.site import Site
+from engine.staleness import graph_recipe
 from store import results
 from store.shards import patient_groups
 from store.tables import Assessment, Standing

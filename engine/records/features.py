@@ -40,7 +40,7 @@ class Statistic:
 
 
 @dataclass(frozen=True)
-class Family:
+class FeatureFamily:
     events: pl.Expr
     key: pl.Expr
     statistics: Mapping[str, Statistic]
@@ -98,33 +98,33 @@ _IS_ARRIVAL = _KIND == Kind.ARRIVAL
 _CODED = (Kind.DIAGNOSIS, Kind.PROCEDURE, Kind.MEDICATION)
 _SEVERAL = pl.when(pl.len() > 1)
 FAMILIES = {
-    "age": Family(
+    "age": FeatureFamily(
         STATES_AGE,
         pl.lit(codes.AGE),
         {"years": Statistic(_AGE.drop_nulls().last().floor(), "Age {value}")},
     ),
-    "sex": Family(_CONCEPT == codes.SEX, _with_text(_CONCEPT), _present("Sex: {text}")),
-    "stay": Family(
+    "sex": FeatureFamily(_CONCEPT == codes.SEX, _with_text(_CONCEPT), _present("Sex: {text}")),
+    "stay": FeatureFamily(
         _IS_ARRIVAL & (pl.col("time") == pl.col("start")),
         _CONCEPT,
         {"days": Statistic(_DAYS_AGO.max().round(1), "{name} of {value} day{s}")},
     ),
-    "setting": Family(
+    "setting": FeatureFamily(
         _IS_ARRIVAL & _RECENT & (pl.col("time") != pl.col("start")),
         _CONCEPT,
         _present("{name} as part of this stay", "No {lower} as part of this stay"),
     ),
-    "arrival": Family(
+    "arrival": FeatureFamily(
         _IS_ARRIVAL & _RECENT & _TEXT.is_not_null(),
         _with_text(_CONCEPT),
         _present("{name}: {text}"),
     ),
-    "departure": Family(
+    "departure": FeatureFamily(
         (_KIND == Kind.DEPARTURE) & _RECENT & _TEXT.is_not_null(),
         _with_text(_CONCEPT),
         _present("{name} ended with: {text}"),
     ),
-    "use": Family(
+    "use": FeatureFamily(
         _IS_ARRIVAL & ~_RECENT,
         _CONCEPT,
         {
@@ -144,20 +144,20 @@ FAMILIES = {
             ),
         },
     ),
-    "coded": Family(_KIND.is_in(_CODED) & _RECENT, _CONCEPT, _present("{name}")),
-    "main": Family(
+    "coded": FeatureFamily(_KIND.is_in(_CODED) & _RECENT, _CONCEPT, _present("{name}")),
+    "main": FeatureFamily(
         (_KIND == Kind.DIAGNOSIS) & _RECENT & (pl.col("numeric_value") == 1),
         _CONCEPT,
         _present("Main diagnosis: {name}"),
         told_with="coded",
     ),
-    "history": Family(
+    "history": FeatureFamily(
         _KIND.is_in(_CODED) & ~_RECENT,
         _CONCEPT,
         {"times": Statistic(pl.col("time").n_unique(), "{name}: recorded {times} before")},
         told_with="coded",
     ),
-    "breadth": Family(
+    "breadth": FeatureFamily(
         _KIND.is_in(_CODED),
         _KIND,
         {
@@ -169,7 +169,7 @@ FAMILIES = {
             "ever": Statistic(_CONCEPT.n_unique(), "Distinct {key} codes on record: {value}"),
         },
     ),
-    "measured": Family(
+    "measured": FeatureFamily(
         _IS_MEASURED & _RECENT,
         _CONCEPT,
         {
@@ -199,7 +199,7 @@ FAMILIES = {
             "count": Statistic(_SEVERAL.then(pl.len()), "{name} measured {times}"),
         },
     ),
-    "earlier": Family(
+    "earlier": FeatureFamily(
         _IS_MEASURED & ~_RECENT,
         _CONCEPT,
         {
@@ -208,7 +208,7 @@ FAMILIES = {
         },
         told_with="measured",
     ),
-    "shift": Family(
+    "shift": FeatureFamily(
         _IS_MEASURED,
         _CONCEPT,
         {
@@ -220,7 +220,7 @@ FAMILIES = {
         },
         told_with="measured",
     ),
-    "finding": Family(
+    "finding": FeatureFamily(
         _KIND.is_in(MEASURED)
         & _RECENT
         & pl.col("numeric_value").is_null()

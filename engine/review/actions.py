@@ -29,17 +29,17 @@ PAST_TENSE = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class Handling:
     """What has been done about one target."""
 
     history: list[Action]
 
     @classmethod
-    def of(cls, view: View, subject: int, target: Target) -> "Standing":
+    def of(cls, view: View, subject: int, target: Target) -> "Handling":
         return cls.among(reviews.actions(view, subject), target)
 
     @classmethod
-    def among(cls, actions: Sequence[Action], target: Target) -> "Standing":
+    def among(cls, actions: Sequence[Action], target: Target) -> "Handling":
         return cls([a for a in actions if (a.target_kind, a.target) == (target.kind, target.id)])
 
     @property
@@ -119,10 +119,10 @@ def _write(
     if act is Act.REOPEN and matter.is_purged:
         raise BadInput("A purged note cannot be reopened. Ingest it under a new id instead.")
     with Batch.alone(workspace, BatchKind.REVIEW) as batch:
-        standing = Standing.of(View.of(workspace), chart.subject, target)
-        is_unchanged = all(action.seq <= chart.view.seq for action in standing.history)
+        handling = Handling.of(View.of(workspace), chart.subject, target)
+        is_unchanged = all(action.seq <= chart.view.seq for action in handling.history)
         if not (act is Act.CLOSE and matter.is_restated and is_unchanged):
-            _refuse_repeat(person, act, standing)
+            _refuse_repeat(person, act, handling)
         batch.add(Closure if act in (Act.CLOSE, Act.REOPEN) else Remark, [row])
         seq = batch.seal({"act": act}, person.name)
     access.log(
@@ -147,20 +147,20 @@ def _check(chart: Chart, target: Target, act: Act, reason: str, since: date | No
         raise BadInput("An absence cannot be closed. Ingest the missing record instead.")
 
 
-def _refuse_repeat(person: Person, act: Act, standing: Standing) -> None:
+def _refuse_repeat(person: Person, act: Act, handling: Handling) -> None:
     if act is Act.REOPEN:
-        if standing.closure:
+        if handling.closure:
             return
-        earlier = standing.last(Act.REOPEN)
+        earlier = handling.last(Act.REOPEN)
         if earlier is None:
             raise AlreadyDone("It is not closed, so there is nothing to reopen.")
-    elif standing.closure:
-        earlier = standing.closure
+    elif handling.closure:
+        earlier = handling.closure
     elif act is Act.DISPUTE:
-        earlier = next((own for own in standing.disputes if own.actor == person.name), None)
+        earlier = next((own for own in handling.disputes if own.actor == person.name), None)
     else:
-        is_repeat = act is Act.DISMISS and not standing.disputes
-        earlier = standing.last(Act.DISMISS) if is_repeat else None
+        is_repeat = act is Act.DISMISS and not handling.disputes
+        earlier = handling.last(Act.DISMISS) if is_repeat else None
     if earlier:
         when = wording.recorded(earlier.recorded_at)
         raise AlreadyDone(

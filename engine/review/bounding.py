@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from engine.chart.notes import Notebook, Quote
 from engine.chart.patients import Chart
 from engine.hashing import digest
-from engine.precompute.plan import gate_key, graph_recipe
-from engine.precompute.releases import deciding
 from engine.records.tasks import TEMPORAL
 from engine.review.people import Person, Right
+from engine.review.releases import deciding
+from engine.staleness import gate_key, graph_recipe
 from engine.timeline.bound import Answered, ErrorBound, Sample
 from engine.timeline.edges import ORDER_TYPES, Claim, Judgement, Rivalry
 from engine.timeline.gates.bounded import CONFIDENCE, WITHHELD

@@ -10,7 +10,7 @@ from engine.chart import wording
 from engine.chart.events import CHARTS_IN_MEMORY
 from engine.chart.patients import Chart
 from engine.chart.provenance import provenance
-from engine.review.actions import PAST_TENSE, Standing
+from engine.review.actions import PAST_TENSE, Handling
 from engine.review.people import Person
 from engine.review.targets import Matter, Target, find_matter
 from store import edges, reviews
@@ -31,22 +31,22 @@ class Review:
     """One target that people have acted on."""
 
     matter: Matter
-    standing: Standing
+    handling: Handling
     answered_by: Action | None  # The closure of its source, which leaves nothing to dispute.
 
     @classmethod
     def of(cls, chart: Chart, matter: Matter, actions: Sequence[Action]) -> "Review":
         sources = closed_sources(chart, matter)
         closures = (a for a in reversed(actions) if a.act is Act.CLOSE and a.target in sources)
-        return cls(matter, Standing.among(actions, matter.target), next(closures, None))
+        return cls(matter, Handling.among(actions, matter.target), next(closures, None))
 
     @property
     def outcome(self) -> str:
-        if (closure := self.answered_by) and not self.standing.closure:
+        if (closure := self.answered_by) and not self.handling.closure:
             return f"Corrected by {closure.actor}, who closed its source: {closure.reason}"
-        if self.standing.disputes:
+        if self.handling.disputes:
             return "Awaiting review"
-        last = self.standing.history[-1]
+        last = self.handling.history[-1]
         words = {Act.CLOSE: "Corrected", Act.REOPEN: "Reopened", Act.DISMISS: "Left standing"}
         return f"{words[last.act]} by {last.actor}: {last.reason}"
 
@@ -86,7 +86,7 @@ def events_of(chart: Chart, target: Target) -> list[Event]:
         action.seq: Event(
             wording.recorded(action.recorded_at), action.actor, deed(chart, action), action.reason
         )
-        for action in Standing.of(view, chart.subject, target).history
+        for action in Handling.of(view, chart.subject, target).history
     }
     rows = edges.edge_rows(view, target.id) if target.kind is TargetKind.EDGE else []
     for before, row in pairwise([None, *rows]):

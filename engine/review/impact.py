@@ -10,13 +10,13 @@ from engine.chart import events, published, wording
 from engine.chart.answers import Answer
 from engine.chart.brief import case_label
 from engine.chart.patients import Chart
-from engine.precompute.plan import Staleness, case_inputs
 from engine.records.as_of import CASE_COLUMNS, DROPPED, Records
 from engine.records.tasks import load_tasks
 from engine.records.terminology import MEASURED
 from engine.review.actions import closure_of
 from engine.review.people import Person, Right
 from engine.review.targets import Matter, Target, require_matter
+from engine.staleness import Staleness, case_inputs
 from store import access, results
 from store.access import Access, AccessQuery, Use
 from store.reviews import Action

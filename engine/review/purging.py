@@ -7,7 +7,6 @@ import polars as pl
 
 from engine.chart import events, wording
 from engine.chart.patients import Chart
-from engine.precompute.training import JOB
 from engine.records.notes import IS_NOTE
 from engine.review.actions import checked_row
 from engine.review.people import Person
@@ -17,6 +16,7 @@ from store.access import AccessQuery, Use
 from store.errors import BadInput
 from store.ledger import Batch
 from store.tables import Act, BatchKind, Closure, TargetKind
+from store.workspace import JOB
 
 MOST_TWINS = 10  # Named. A stock phrase may be the whole text of thousands.
 

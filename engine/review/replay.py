@@ -8,7 +8,7 @@ from engine.chart.brief import Question, answer_to, patient_questions
 from engine.chart.patients import Chart
 from engine.chart.provenance import provenance
 from engine.records.tasks import TEMPORAL
-from engine.review.actions import Standing
+from engine.review.actions import Handling
 from engine.review.history import deed, patient_reviews
 from engine.review.impact import changed_cases
 from store import results, reviews
@@ -109,7 +109,7 @@ def _record_differences(past: Chart, now: Chart) -> list[Difference]:
     found = []
     for review in patient_reviews(now):
         target = review.matter.target
-        closures = (Standing.of(past.view, past.subject, target).closure, review.standing.closure)
+        closures = (Handling.of(past.view, past.subject, target).closure, review.handling.closure)
         then, today = (deed(now, closure) if closure else "Stands" for closure in closures)
         if target.kind is not TargetKind.EDGE and then != today:
             found.append(Difference(review.matter.title, then, today, CORRECTION))

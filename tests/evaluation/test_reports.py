@@ -14,7 +14,6 @@ from engine.evaluation.monitoring import monitor
 from engine.evaluation.report import evaluate
 from engine.ingest.options import IngestOptions
 from engine.ingest.run import ingest
-from engine.precompute.releases import suspend
 from engine.precompute.reporting import validate_waiting
 from engine.precompute.run import precompute
 from engine.precompute.training import train
@@ -23,6 +22,7 @@ from engine.records.cohorts import cohort
 from engine.records.examples import examples
 from engine.records.tasks import load_tasks
 from engine.review.people import operator
+from engine.review.releases import suspend
 from store import access, reports
 from store.ledger import Batch
 from store.tables import BatchKind, Report, ReportKind

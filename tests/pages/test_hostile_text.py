@@ -10,9 +10,8 @@ from typer.testing import CliRunner
 
 from engine.chart.patients import one_chart
 from engine.cli.main import app
-from engine.precompute import releases
 from engine.precompute.run import precompute
-from engine.review import actions
+from engine.review import actions, releases
 from engine.review.people import Person, Role
 from engine.review.targets import closable
 from store.workspace import Workspace

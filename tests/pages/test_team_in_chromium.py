@@ -5,7 +5,7 @@ from oidc_provider_mock import run_server_in_thread
 from playwright.sync_api import expect
 from starlette.responses import PlainTextResponse
 
-from components.gate import Door, Gate
+from components.door import Door, Doorkeeper
 from store.backup import back_up, restore
 from store.workspace import Workspace
 
@@ -63,7 +63,7 @@ def test_behind_tls_no_cookie_travels_without_it(scheme):
     page = PlainTextResponse("")
     page.set_cookie("a", "1")
     page.set_cookie("b", "2")
-    gate, sent = Gate(page, Door(8501, None, public_address=f"{scheme}://localhost")), []
+    gate, sent = Doorkeeper(page, Door(8501, None, public_address=f"{scheme}://localhost")), []
 
     async def send(message):
         sent.append(message)

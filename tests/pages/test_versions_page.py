@@ -1,6 +1,6 @@
 """The Models page makes the same engine calls as the command line."""
 
-from engine.precompute.plan import gate_key
+from engine.staleness import gate_key
 from store import versions
 from store.view import View
 

@@ -12,10 +12,11 @@ from engine.evaluation.suspects import strengths
 from engine.ingest.options import IngestOptions
 from engine.ingest.run import ingest
 from engine.methods import REFUSED
-from engine.precompute import checking, releases
+from engine.precompute import checking
 from engine.precompute.run import precompute
 from engine.records.cohorts import cohort
 from engine.records.tasks import load_tasks
+from engine.review import releases
 from engine.review.exports.tables import assessments_table
 from engine.site import Site
 from store.errors import BadInput, ChartproofError

@@ -7,12 +7,11 @@ import pytest
 
 from engine.precompute import assessing
 from engine.precompute.run import precompute
-from engine.precompute.training import JOB
 from engine.review.exports.tables import assessments_table
 from store.errors import DamagedWorkspace, WorkspaceBusy
 from store.verify import verify
 from store.view import View
-from store.workspace import Workspace
+from store.workspace import JOB, Workspace
 
 TASKS = ["readmission", "mortality"]
 # Small groups, and a kill as the second is about to be written.

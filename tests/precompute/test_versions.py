@@ -10,10 +10,10 @@ from engine.chart.answers import State
 from engine.chart.brief import card, patient_questions
 from engine.chart.patients import Chart
 from engine.chart.versions import FlagChanges, Stage, decisions, stage_of, waiting_version
-from engine.precompute import releases
 from engine.precompute.run import precompute
 from engine.precompute.training import train
 from engine.records.tasks import load_tasks
+from engine.review import releases
 from engine.review.audit import AuditQuery, search_log
 from engine.review.exports.tables import assessments_table
 from store import results

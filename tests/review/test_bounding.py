@@ -5,10 +5,10 @@ import pytest
 from engine.chart.bound import BoundNote
 from engine.chart.patients import one_chart
 from engine.chart.provenance import provenance
-from engine.precompute import gate_training, releases
+from engine.precompute import gate_training
 from engine.precompute.run import precompute
 from engine.progress import silent
-from engine.review import bounding
+from engine.review import bounding, releases
 from engine.text.spans import Span
 from engine.timeline.gates import held_out
 from engine.timeline.gates.brat import Document

@@ -9,11 +9,11 @@ from engine.chart.active import active
 from engine.chart.answers import State
 from engine.chart.provenance import provenance
 from engine.precompute import run
-from engine.precompute.releases import approve
 from engine.precompute.training import train
 from engine.review import actions, impact
 from engine.review.history import own_disputes
 from engine.review.queue import Pile, Queue
+from engine.review.releases import approve
 from engine.review.targets import reference, require_matter
 from engine.text.concepts import ConceptKind
 from store import access, reviews

@@ -5,12 +5,12 @@ import pytest
 from fhir.resources.R4B.bundle import Bundle
 from prov.model import ProvDocument, ProvInvalidation
 
-from engine.precompute.releases import approve
 from engine.precompute.training import train
 from engine.review import actions
 from engine.review.exports.edges import edge_list
 from engine.review.exports.patient import Form, export_patient
 from engine.review.exports.tables import assessments_table
+from engine.review.releases import approve
 from engine.review.replay import differences, parse_moment
 from store.backup import back_up, restore
 from store.errors import BadInput, DamagedWorkspace

@@ -104,7 +104,7 @@ def all_that_shows(case, person):
             events.entries(chart, events.current(chart)),
             [quote.text for quote in Notebook(chart).search("lorazepam")],
             [item.matter for pile in Pile for item in queue.items(pile, slice(None))],
-            [review.standing for review in patient_reviews(chart)],
+            [review.handling for review in patient_reviews(chart)],
             [export_patient(person, chart, form) for form in Form],
         ]
     ).lower()

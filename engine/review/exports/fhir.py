@@ -88,7 +88,7 @@ def _assessed(dossier: Dossier, finding: Finding) -> Iterator[tuple[str, Resourc
 
 def _reviewed(dossier: Dossier) -> Iterator[tuple[str, Resource]]:
     for review, _ in dossier.reviews:
-        for action in review.standing.history:
+        for action in review.handling.history:
             provenance = _provenance(
                 {"display": review.matter.title},
                 action.recorded_at,

@@ -70,7 +70,7 @@ def document(dossier: Dossier) -> dict[str, Any]:
         target = review.matter.target
         name = target.id if target.id.lstrip("-").isalnum() else digest(target.id)
         entity = built.add("entity", f"{target.kind}-{name}", label=review.matter.title)
-        for action in review.standing.history:
+        for action in review.handling.history:
             said = {"label": deed(chart, action), "reason": action.reason or None}
             activity = built.add(
                 "activity", f"entry-{action.seq}", endTime=action.recorded_at, **said

@@ -65,7 +65,7 @@ class Door:
 
 
 @dataclass(frozen=True)
-class Gate:
+class Doorkeeper:
     app: ASGIApp
     door: Door
 
