@@ -13,3 +13,7 @@ canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=repr
 def entry_hash(entry: Sequence[Any]) -> str:
     """The hash of a row's other columns, in table order."""
     return hashlib.sha256(canonical(list(entry)).encode()).hexdigest()
+
+
+def detail_hash(detail: str | None) -> str | None:
+    return None if detail is None else hashlib.sha256(detail.encode()).hexdigest()

@@ -18,8 +18,8 @@ from store.workspace import MODELS, Workspace
 
 PAYLOAD_VERSION = 1
 SEALED_TABLES = ("batch", *BATCH_TABLES)
-# A note's text is chained through its hash alone, so that a misfiled one can be purged.
-UNCHAINED = {("note", "text")}
+# These are chained through their hashes alone, so that a misfiled note's words can be purged.
+UNCHAINED = {("note", "text"), ("assessment", "detail")}
 ROWS_PER_TRANSACTION = 5_000  # Keeps the write lock for tens of milliseconds at a time.
 
 Connected = AbstractContextManager[sqlite3.Connection]

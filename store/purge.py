@@ -1,58 +1,36 @@
 """Erasing a note's text on record. Nothing else ever changes a sealed row.
 
-A purge is a closure of the note whose seal also names the texts that were emptied, and gives the
-new digest of each run from which a chat model's prompts were taken out.
+A purge is a closure of the note whose seal also names the rows that were emptied: texts, and
+assessments whose detail held a chat model's prompt. Their hashes stay, so no seal changes.
 """
 
 import json
 import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
-from store.errors import DamagedWorkspace, WorkspaceBusy
-from store.ledger import table_digest
+from store.errors import WorkspaceBusy
 from store.shards import Kind, scanning
 from store.tables import Family
-from store.view import AMONG, View
+from store.view import AMONG, IS_PURGE, PURGE, PURGED, View
 from store.workspace import CACHE, Workspace
 
-PURGE = "purge"
-_IS_PURGE = f"ledger.kind = 'review' AND payload ->> '$.summary.act' = '{PURGE}'"
 _NOTE = {"subject_id": pl.Int64, "event_id": pl.Int64}
 
 
-@dataclass(frozen=True)
-class Erased:
-    """What the purges in a ledger account for."""
-
-    notes: set[int] = field(default_factory=set)  # Rows of the table of texts.
-    assessments: dict[int, dict[str, Any]] = field(default_factory=dict)  # Digests, by batch.
-
-    @classmethod
-    def of(cls, connection: sqlite3.Connection) -> "Erased":
-        erased = cls()
-        is_whole = f"CASE WHEN json_valid(payload) THEN {_IS_PURGE} END"
-        for (payload,) in connection.execute(
-            f"SELECT payload FROM ledger WHERE {is_whole} ORDER BY seq"
-        ):
-            summary = json.loads(payload)["summary"]
-            erased.notes.update(summary["notes"])
-            erased.assessments.update(summary["assessments"])
-        return erased
+def emptied(connection: sqlite3.Connection, rows: Literal["notes", "assessments"]) -> set[int]:
+    """The ids that the purges in the ledger account for."""
+    named = f"SELECT value FROM ledger, json_each(payload, '$.summary.{rows}') WHERE {IS_PURGE}"
+    return {row for (row,) in connection.execute(named)}
 
 
 def purged_notes(view: View, subjects: Collection[int]) -> pl.DataFrame:
     """`subject_id` and `event_id`. A purge holds in every view, a replay too."""
-    return view.frame(
-        "SELECT DISTINCT subject_id, CAST(target AS INTEGER) FROM closure "
-        f"CROSS JOIN ledger USING (batch_id) WHERE subject_id {AMONG} AND {_IS_PURGE}",
-        _NOTE,
-        among=json.dumps(list(subjects)),
-    )
+    among = json.dumps(list(subjects))
+    return view.frame(f"SELECT DISTINCT subject_id, event_id FROM {PURGED}", _NOTE, among=among)
 
 
 def notes_with(view: View, digests: Collection[str]) -> pl.DataFrame:
@@ -79,16 +57,16 @@ def erase(
                 "INSERT INTO note_fts (note_fts, rowid, text) VALUES ('delete', ?, ?)", (note, text)
             )
             connection.execute("INSERT INTO note_fts (rowid, text) VALUES (?, '')", (note,))
-    runs = _sealed_digests(connection, rows)
     with _updating(connection, "assessment"):
         connection.execute(f"UPDATE assessment SET detail = NULL WHERE id {AMONG}", rows)
+    # An interrupted run's rows will be discarded, and their ids given to others.
+    published = connection.execute(
+        f"SELECT id FROM assessment JOIN ledger USING (batch_id) WHERE id {AMONG} ORDER BY id", rows
+    )
     return {
         "act": PURGE,
         "notes": [note for note, _ in notes],
-        "assessments": [
-            (run, table_digest(connection, "assessment", run, digest["columns"]))
-            for run, digest in runs.items()
-        ],
+        "assessments": [row for (row,) in published],
     }
 
 
@@ -127,25 +105,6 @@ def scrub(workspace: Workspace) -> None:
             "The note is purged, but a reader keeps its words in the database's log. "
             "Stop the dashboard or the backup, and run this command again."
         )
-
-
-def _sealed_digests(
-    connection: sqlite3.Connection, assessments: dict[str, str]
-) -> dict[int, dict[str, Any]]:
-    """Of the runs that published these. A new digest must not vouch for an earlier edit."""
-    runs = connection.execute(
-        "SELECT batch_id, payload -> '$.tables.assessment' FROM ledger "
-        f"WHERE batch_id IN (SELECT batch_id FROM assessment WHERE id {AMONG})",
-        assessments,
-    )
-    renewed = Erased.of(connection).assessments
-    digests = {run: renewed.get(run) or json.loads(sealed) for run, sealed in runs}
-    for run, digest in digests.items():
-        if table_digest(connection, "assessment", run, digest["columns"]) != digest:
-            raise DamagedWorkspace(
-                "Nothing was purged, as published results were changed. Run `chartproof verify`."
-            )
-    return digests
 
 
 @contextmanager

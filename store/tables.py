@@ -291,6 +291,7 @@ class Assessment(BatchRow, table=True):
     version: int
     recipe: str  # Digest of the model version and the task's definition.
     fingerprint: str  # Digest of the as-of record.
+    detail_sha256: str | None  # It stays when a purge empties the detail.
     detail: str | None  # JSON: the evidence, and what was missing.
 
 

@@ -10,8 +10,8 @@ from store import access
 from store.chain import GENESIS, entry_hash
 from store.ledger import SEALED_TABLES, table_digest
 from store.models import folder_digests
-from store.purge import Erased
-from store.view import View
+from store.purge import emptied
+from store.view import SEALED, View
 from store.workspace import Workspace, file_digest
 
 
@@ -27,13 +27,13 @@ def verify(workspace: Workspace, known_head: str | None = None) -> Verification:
     with workspace.connect() as connection:
         connection.execute("BEGIN")  # One snapshot, whatever is published meanwhile.
         entries = connection.execute("SELECT * FROM ledger ORDER BY seq").fetchall()
-        erased = Erased.of(connection)
-        problems = [*_check_database(connection), *_check_chain(connection, entries, erased)]
+        problems = [*_check_database(connection), *_check_chain(connection, entries)]
         hashes = [GENESIS, *(entry[-1] for entry in entries)]
         if known_head is not None and known_head not in hashes:
             problems.append("The given head is not in the ledger: it was cut short or rewritten.")
         if not problems:  # Otherwise the rows that name the files cannot be trusted.
-            problems += _check_files(connection, View(workspace, len(entries)), erased)
+            problems += _check_unchained(connection, len(entries))
+            problems += _check_files(View(workspace, len(entries)))
             noted = [json.loads(payload)["access"] for *_, payload, _, _ in entries]
             problems += access.problems(workspace, noted)
     return Verification(len(entries), hashes[-1], problems)
@@ -50,9 +50,7 @@ def _check_database(connection: sqlite3.Connection) -> Iterator[str]:
             yield f"Table {table} has lost an append-only trigger."
 
 
-def _check_chain(
-    connection: sqlite3.Connection, entries: list[sqlite3.Row], erased: Erased
-) -> Iterator[str]:
+def _check_chain(connection: sqlite3.Connection, entries: list[sqlite3.Row]) -> Iterator[str]:
     expected_previous = GENESIS
     for *entry, stored_hash in entries:
         seq, batch_id, kind, _, _, payload, previous_hash = entry
@@ -63,8 +61,6 @@ def _check_chain(
             yield f"Ledger entry {seq} was changed."
             continue
         sealed = json.loads(payload)["tables"]
-        if batch_id in erased.assessments:
-            sealed["assessment"] = erased.assessments[batch_id]
         for table in SEALED_TABLES:
             columns = sealed[table]["columns"] if table in sealed else ["batch_id"]
             found = table_digest(connection, table, batch_id, columns)
@@ -73,11 +69,25 @@ def _check_chain(
                 yield f"Rows of table {table} in ledger entry {seq} ({kind}) were changed."
 
 
-def _check_files(connection: sqlite3.Connection, view: View, erased: Erased) -> Iterator[str]:
-    folder = view.workspace.folder
+def _check_unchained(connection: sqlite3.Connection, seq: int) -> Iterator[str]:
+    """Each text fits its hash, or is empty and named by a purge."""
+    notes, assessments = emptied(connection, "notes"), emptied(connection, "assessments")
     for note, digest, text in connection.execute("SELECT id, sha256, CAST(text AS BLOB) FROM note"):
-        if hashlib.sha256(text).hexdigest() != digest and (text or note not in erased.notes):
+        if hashlib.sha256(text).hexdigest() != digest and (text or note not in notes):
             yield f"The text of note {digest[:12]} was changed."
+    details = connection.execute(
+        "SELECT id, detail_sha256, CAST(detail AS BLOB) FROM assessment "
+        f"WHERE +batch_id IN {SEALED}",
+        {"seq": seq},
+    )
+    for row, digest, detail in details:
+        found = None if detail is None else hashlib.sha256(detail).hexdigest()
+        if found != digest and (found or row not in assessments):
+            yield f"The detail of assessment {row} was changed."
+
+
+def _check_files(view: View) -> Iterator[str]:
+    folder = view.workspace.folder
     for shard in view.all_shards:
         path = folder / shard.path
         if not path.is_file() or file_digest(path) != shard.sha256:

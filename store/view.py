@@ -36,6 +36,10 @@ SEALED = "(SELECT batch_id FROM ledger WHERE seq <= :seq)"
 AMONG = "IN (SELECT value FROM json_each(:among))"
 MARKS = "\ue000\ue001"  # Private-use characters.
 PERMITTED = "NOT (:restricted AND sensitive)"
+PURGE = "purge"
+IS_PURGE = f"ledger.kind = 'review' AND payload ->> '$.summary.act' = '{PURGE}'"
+PURGED = f"""(SELECT subject_id, CAST(target AS INTEGER) AS event_id, sensitive
+    FROM closure CROSS JOIN ledger USING (batch_id) WHERE subject_id {AMONG} AND {IS_PURGE})"""
 CODE_SCHEMA = dict.fromkeys(("code", "name", "standard", "category", "ancestors"), pl.String)
 
 
@@ -142,7 +146,7 @@ class View:
         """Every stored version of these patients' events or outcomes."""
         with self._scanning(family, subjects) as scan:
             found = (scan if where is None else scan.filter(where)).collect()
-        return self._without_sensitive(found) if self.restricted else found
+        return self._without_sensitive(found, subjects) if self.restricted else found
 
     def contacts(self, subjects: Collection[int]) -> pl.DataFrame:
         """The `first_contact` and `last_contact` of each patient: when care was recorded."""
@@ -164,7 +168,7 @@ class View:
             return scanning(self.workspace, shards)
         return scanning_patients(self.workspace, shards, subjects)
 
-    def _without_sensitive(self, versions: pl.DataFrame) -> pl.DataFrame:
+    def _without_sensitive(self, versions: pl.DataFrame, subjects: Collection[int]) -> pl.DataFrame:
         """An event goes whole, with its earlier versions, if any version of it is sensitive."""
         code, text = pl.col("code"), pl.col("text_value")
         notes = versions.filter(kind=Kind.NOTE)["text_value"].to_list()
@@ -173,6 +177,10 @@ class View:
             | has_sensitive_words(text)
             | text.is_in(sensitive_among(self.whole.note_texts(notes).items())).fill_null(False)
         )
+        if notes:  # A purged one has no words left to tell by.
+            sql = f"SELECT event_id FROM {PURGED} WHERE sensitive"
+            purged = self.frame(sql, {"event_id": pl.Int64}, among=json.dumps(list(subjects)))
+            is_sensitive |= pl.col("event_id").is_in(purged["event_id"].implode())
         hidden = versions.filter(is_sensitive)["event_id"]
         return versions.filter(~pl.col("event_id").is_in(hidden.implode()))
 

@@ -15,6 +15,7 @@ from engine.records.tasks import Task
 from engine.site import Site
 from engine.staleness import IS_CURRENT, WITHDRAWN, recipe
 from store import results
+from store.chain import detail_hash
 from store.errors import ChartproofError
 from store.suspension import SUSPENDED
 from store.tables import Change, Standing, Status
@@ -116,6 +117,7 @@ class TaskRun:
     def _row(self, case: Row, assessment: Assessment, fingerprint: str) -> Row:
         explanation = assessment.explanation
         red_flags = [each.label for each in explanation.red_flags] if explanation else []
+        detail = explanation.model_dump_json() if explanation else None
         return {
             **{name: case[name] for name in ("subject_id", "case_id", "prediction_time")},
             "task": self.task.name,
@@ -127,7 +129,8 @@ class TaskRun:
             "version": self.view.live_models[self.task.name].version,
             "recipe": self.recipe,
             "fingerprint": fingerprint,
-            "detail": explanation.model_dump_json() if explanation else None,
+            "detail_sha256": detail_hash(detail),
+            "detail": detail,
         }
 
     def _standing(self, subject: int, case: Row | None, before: Standing | None) -> Row:

@@ -16,6 +16,7 @@ from store.access import AccessQuery, Use
 from store.errors import BadInput
 from store.ledger import Batch
 from store.tables import Act, BatchKind, Closure, TargetKind
+from store.view import PURGE
 from store.workspace import JOB
 
 MOST_TWINS = 10  # Named. A stock phrase may be the whole text of thousands.
@@ -57,9 +58,7 @@ class Purge:
                 batch.add(Closure, [row])
                 seq = batch.seal(summary, person.name)
             written = reference(chart, self.target)
-            access.log(
-                workspace, person.name, Use.CHANGE, purge.PURGE, written, [chart.subject], seq
-            )
+            access.log(workspace, person.name, Use.CHANGE, PURGE, written, [chart.subject], seq)
             purge.scrub(workspace)
 
     def remains(self) -> Iterator[str]:

@@ -182,6 +182,7 @@ CREATE TABLE assessment (
     version INTEGER NOT NULL,
     recipe TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
+    detail_sha256 TEXT,
     detail TEXT
 );
 CREATE INDEX assessment_by_case ON assessment (subject_id, task, case_id, id, batch_id);

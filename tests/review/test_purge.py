@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from engine.chart import events
 from engine.chart.notes import PURGED, Notebook
 from engine.chart.provenance import provenance
 from engine.llm.exchange import Exchange, Prompt
@@ -12,12 +13,14 @@ from engine.review import actions
 from engine.review.exports.patient import Form, export_patient
 from engine.review.purging import Purge
 from engine.review.targets import reference
-from store.errors import BadInput, DamagedWorkspace
+from store.chain import detail_hash
+from store.errors import BadInput
 from store.ledger import Batch
+from store.purge import _updating
 from store.tables import Assessment, BatchKind
 from store.verify import verify
 from store.workspace import WORK
-from tests.fixtures.ward import ADMITTED, SPECIALIST
+from tests.fixtures.ward import ADMITTED, REVIEWER, SPECIALIST
 
 WORD = "zqxwvk"
 MISFILED = f"Sepsis was diagnosed, and then vancomycin was started for Mr {WORD}."
@@ -38,14 +41,16 @@ def files_with_the_word(ward):
     return [path.name for path in files if WORD.encode() in path.read_bytes()]
 
 
-def publish_a_prompt(ward):
+def publish_a_prompt(ward, seal=True):
     """As a method with a chat model does."""
     row = dict.fromkeys(Assessment.model_fields) | dict.fromkeys(("task", "case_id"), "chat")
     row |= {"subject_id": ward.subject(), "status": "failed", "version": 1}
     row |= {"recipe": "", "fingerprint": "", "detail": json.dumps({"prompt": MISFILED})}
+    row["detail_sha256"] = detail_hash(row["detail"])
     batch = Batch.begin(ward.workspace, BatchKind.RUN)
     batch.add(Assessment, [row])
-    batch.seal({})
+    if seal:
+        batch.seal({})
 
 
 def test_a_purged_note_is_gone_from_every_file_and_page(case, cli, open_page):
@@ -99,21 +104,36 @@ def test_it_comes_back_only_for_the_right_patient(case):
     assert case.record(1770, "q").notes["text"].to_list() == [MISFILED]
 
 
-def test_prompts_go_too_and_the_chain_still_shows_an_edit(case):
+@pytest.mark.parametrize("edit", ["status = 'abstained'", "detail = '{}'"])
+def test_prompts_go_too_and_no_purge_covers_an_edit(case, edit):
     file_it(case)
     case.ingest(on=1767)
     publish_a_prompt(case)
+    publish_a_prompt(case, seal=False)
     purge(case)
     assert (files_with_the_word(case), verify(case.workspace).problems) == ([], [])
-    with case.workspace.connect() as connection:
+    (emptied,) = json.loads(case.view.head.payload)["summary"]["assessments"]
+    with case.workspace.transaction() as connection:
+        update = f"UPDATE assessment SET {edit} WHERE id = {emptied}"
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
-            connection.execute("UPDATE note SET text = ''")
-        publish_a_prompt(case)
-        connection.execute("DROP TRIGGER assessment_refuses_update")
-        connection.execute("UPDATE assessment SET status = 'abstained' WHERE task = 'chat'")
-    assert sum("table assessment" in each for each in verify(case.workspace).problems) == 2
-    with pytest.raises(DamagedWorkspace, match="Nothing was purged"):
-        purge(case)
+            connection.execute(update)
+        with _updating(connection, "assessment"):
+            connection.execute(update)
+    purge(case)
+    (problem,) = verify(case.workspace).problems
+    assert "assessment" in problem
+
+
+def test_a_purged_note_of_addiction_care_stays_hidden(case):
+    def titles(person, known_at=None):
+        return events.versions(case.chart(person, known_at)).filter(kind="note")["code"].to_list()
+
+    case.note("wrong", ADMITTED + 2, "Opioid use disorder, on methadone.", note_type="Stray note")
+    case.ingest(on=1767)
+    then, before = datetime.now(UTC), titles(REVIEWER)
+    purge(case)
+    assert titles(REVIEWER) == titles(REVIEWER, then) == before
+    assert len(titles(SPECIALIST)) == len(before) + 1
 
 
 def test_only_a_whole_note_can_be_purged(case):

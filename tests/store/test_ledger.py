@@ -97,6 +97,9 @@ def test_threads_share_a_workspace_and_keep_one_chain(hospital):
         ("assessment", "UPDATE assessment SET probability = 0.01 WHERE id = 5"),
         ("assessment", "REPLACE INTO assessment SELECT id, batch_id, subject_id, task, 'x', "
          "{rest} FROM assessment WHERE id = 5"),
+        ("assessment", "UPDATE assessment SET detail = '[]' WHERE detail IS NOT NULL"),
+        ("assessment", "UPDATE assessment SET detail = NULL"),
+        ("assessment", "UPDATE assessment SET detail = NULL, detail_sha256 = NULL"),
         ("standing", "DELETE FROM standing WHERE id = 3"),
         ("ledger", "UPDATE ledger SET actor = 'someone else' WHERE seq = 2"),
         ("ledger", "DELETE FROM ledger WHERE seq = 2"),
