@@ -142,6 +142,8 @@ class ChatClient:
             if reply.kind is Kind.REJECTED:
                 self._keep(self._keys(prompt)[1], reply.cause)
                 self._pace.replied(rejection=reply.cause)
+            elif reply.kind is Kind.UNEXPLAINED:
+                self._pace.replied(rejection=reply.cause)
             elif reply.kind is not Kind.UNFIT:
                 self._lost[self._keys(prompt)[0]] = NoReply(reply.cause)
                 self._pace.failed(reply.cause)

@@ -5,6 +5,7 @@ No cause repeats what the server said, since servers echo the prompt in their er
 
 import json
 import logging
+import re
 import ssl
 import time
 from collections.abc import Mapping
@@ -29,6 +30,7 @@ _ADVICE = {
     403: "check chat_api_key",
     404: "check chat_url and chat_model",
 }
+_SAYS_TOO_LONG = re.compile(r"context[ _](length|size)|maximum model length")  # vLLM has no code.
 TOO_LONG = "the prompt is longer than the chat model's context"
 FILTERED = "the chat endpoint's content filter stopped it"
 CUT_SHORT = "the chat model's reply was cut short at chat_reply_tokens"
@@ -37,6 +39,7 @@ CUT_SHORT = "the chat model's reply was cut short at chat_reply_tokens"
 class Kind(Enum):
     REJECTED = auto()  # The model ran, and would do the same again.
     UNFIT = auto()  # This prompt was turned away, and others may pass.
+    UNEXPLAINED = auto()  # Turned away for no known cause, which may hold for every prompt.
     BUSY = auto()  # Every caller has to wait.
     PASSING = auto()  # Worth another try.
     BROKEN = auto()
@@ -156,10 +159,12 @@ def _fault(error: openai.APIStatusError) -> Fault:
         return Fault(Kind.BROKEN, "the chat endpoint's quota is spent")
     if status == 429 or (status == 503 and wait is not None):
         return Fault(Kind.BUSY, "the chat endpoint is over its rate limit or too busy", wait)
-    if "context_length_exceeded" in names or "exceed_context_size_error" in names:
+    if status == 413 or _SAYS_TOO_LONG.search(error.response.text):
         return Fault(Kind.UNFIT, TOO_LONG)
-    if status in (400, 413, 422):
-        return Fault(Kind.UNFIT, FILTERED if "content_filter" in names else _status(error))
+    if "content_filter" in names:
+        return Fault(Kind.UNFIT, FILTERED)
+    if status in (400, 422):
+        return Fault(Kind.UNEXPLAINED, _status(error))
     is_passing = status in (408, 409) or status >= 500
     return Fault(Kind.PASSING if is_passing else Kind.BROKEN, _status(error))
 

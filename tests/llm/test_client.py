@@ -104,7 +104,14 @@ def test_a_passing_fault_is_retried(first):
 
 
 @pytest.mark.parametrize(
-    ("response", "tries"), [(Response(hang_up=True), 5), (error(502), 5), (completion("?"), 20)]
+    ("response", "tries"),
+    [
+        (Response(hang_up=True), 5),
+        (error(502), 5),
+        (completion("?"), 20),
+        (error(400), 20),
+        (error(422), 20),
+    ],
 )
 def test_a_broken_endpoint_is_given_up_for_the_whole_run(response, tries):
     with serving(lambda _: response) as endpoint:
@@ -114,8 +121,11 @@ def test_a_broken_endpoint_is_given_up_for_the_whole_run(response, tries):
     assert len(endpoint.requests) == tries
 
 
-def test_prompts_that_are_too_long_do_not_stop_the_others():
-    with serving(lambda text: echo(text) if text == "short" else error(400)) as endpoint:
+@pytest.mark.parametrize(
+    "refusal", [error(400, message="This model's maximum context length is 8 tokens."), error(413)]
+)
+def test_prompts_that_are_too_long_do_not_stop_the_others(refusal):
+    with serving(lambda text: echo(text) if text == "short" else refusal) as endpoint:
         *_, last = ask(endpoint, *map(str, range(25)), "short", chat_concurrency=1)
     assert last.content.word == "short"
 
