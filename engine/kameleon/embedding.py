@@ -18,6 +18,16 @@ WORD_DIMENSIONS = 256
 MOST_ROWS_FOR_PCA = 5_000
 
 
+class OtherModel(BadInput):
+    """A setting names another model than the one that this was fitted with."""
+
+    def __init__(self, setting: str) -> None:
+        super().__init__(
+            f"The setting {setting} has changed since the model was trained. Restore it, or run "
+            "`chartproof train` and approve the new version."
+        )
+
+
 @dataclass(frozen=True)
 class Embedding:
     encoder_version: str | None  # None: by words.
@@ -29,12 +39,12 @@ class Embedding:
                 for word in filter(str.isalnum, words_of(text)):
                     row += _direction(word)
             return np.asarray(sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1))
-        if site.encoder.version != self.encoder_version:
-            raise BadInput(
-                "The encoder is not the one that this model was trained with. Restore the "
-                "setting encoder, or run `chartproof train` and approve the new version."
-            )
+        self.check(site)
         return site.encoder.encode(texts)
+
+    def check(self, site: Site) -> None:
+        if self.encoder_version and site.encoder.version != self.encoder_version:
+            raise OtherModel("encoder")
 
 
 @lru_cache(maxsize=16_384)

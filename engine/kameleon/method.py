@@ -11,8 +11,10 @@ from engine.assessment import Assessment, Examples, Explanation
 from engine.evaluation.folds import patient_hashes
 from engine.kameleon.attribution import Attributor
 from engine.kameleon.context import Contexts
+from engine.kameleon.embedding import OtherModel
 from engine.kameleon.explaining import explanations
 from engine.kameleon.knowledge.graph import GRAPH_FILE, Graph
+from engine.kameleon.m1.chat import ChatM1
 from engine.kameleon.m1.reading import Surroundings
 from engine.kameleon.options import Options
 from engine.kameleon.overview import overview, sample_of
@@ -21,6 +23,7 @@ from engine.kameleon.scoring import Cases, Scored, score
 from engine.kameleon.storage import load_fitted, save_fitted
 from engine.kameleon.trail import OVERVIEW_FILE
 from engine.kameleon.training import Gathered
+from engine.methods import Abstainer
 from engine.progress import Advance
 from engine.records.as_of import AsOf
 from engine.records.evidence import context
@@ -64,6 +67,12 @@ class Kameleon:
             (folder / OVERVIEW_FILE).write_text(drawn.model_dump_json(), encoding="utf-8")
 
     def assess(self, record: AsOf, explained: Collection[int] = ()) -> list[Assessment]:
+        try:
+            self.fitted.embedding.check(self.around.site)
+            if isinstance(m1 := self.fitted.readers[0].m1, ChatM1):
+                m1.check(self.around.site)
+        except OtherModel as other:
+            return Abstainer(str(other)).assess(record, explained)
         contexts = Contexts(record, self.around.site, self.around.options)
         patients = patient_hashes(record.cases)
         cases = Cases(patients, contexts.values, lambda: contexts.terms, lambda: contexts.lines)

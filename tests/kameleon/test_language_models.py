@@ -7,12 +7,13 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from engine.evaluation.leaks import leak_trial
+from engine.kameleon.ingredients import ingredients
 from engine.kameleon.m1 import fine_tuning
 from engine.kameleon.m1.fine_tuning import Example, fine_tune
 from engine.kameleon.m1.language_model import language_model
 from engine.kameleon.m1.prompts import LEFT_OUT, Briefing
 from engine.kameleon.options import Lora
-from engine.llm.exchange import Prompt
+from engine.llm.exchange import Prompt, load_prompt
 from engine.precompute.forecast import forecast
 from engine.records.cohorts import cohort
 from engine.records.tasks import load_tasks
@@ -116,6 +117,36 @@ def test_a_case_fails_alone_when_the_chat_model_cites_what_is_not_there(small_wa
     assert (rows["p0"]["status"], rows["p0"]["probability"]) == ("failed", None)
     assert "cited a line" in rows["p0"]["reason"]
     assert sum(row["status"] == "answered" for row in rows.values()) > 85
+
+
+def test_with_another_chat_model_it_abstains_and_the_run_goes_on(small_ward, tmp_path, monkeypatch):
+    with serving(clinician) as endpoint:
+        workspace = chatting(small_ward, tmp_path, endpoint)
+        before = published_rows(workspace)["p1"]["probability"]
+        endpoint.requests.clear()
+        monkeypatch.setenv("CHARTPROOF_CHAT_MODEL", "another")
+        row = published_rows(workspace)["p1"]
+        assert (row["status"], endpoint.requests) == ("abstained", [])
+        assert "chat_model has changed" in row["reason"]
+        monkeypatch.delenv("CHARTPROOF_CHAT_MODEL")
+        assert published_rows(workspace)["p1"]["probability"] == before is not None
+
+
+@pytest.mark.parametrize(
+    ("options", "used"),
+    [
+        ({"embedding": "words"}, []),
+        ({"embedding": "encoder"}, [Settings.model_fields["encoder"].default]),
+        ({"embedding": "words", "summariser": "chat"}, ["m", load_prompt("note_summary")]),
+        ({"embedding": "words", "m1": "chat"}, ["m", load_prompt("outcome")]),
+    ],
+)
+def test_results_rest_on_only_what_the_options_use(small_ward, tmp_path, options, used):
+    workspace = copy_of(small_ward, tmp_path, **options)
+    settings = 'chat_url = "http://127.0.0.1:1/v1"\nchat_model = "m"'
+    (workspace.folder / "settings.toml").write_text(settings)
+    view = View.of(workspace)
+    assert list(ingredients(load_tasks(view)[TASK], Site.of(view))) == used
 
 
 def test_training_stops_with_the_cause_when_the_endpoint_is_broken(small_ward, tmp_path):

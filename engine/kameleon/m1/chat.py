@@ -6,11 +6,12 @@ from typing import Literal
 import numpy as np
 from scipy.special import logit
 
+from engine.kameleon.embedding import OtherModel
 from engine.kameleon.library import Consulted, Library
 from engine.kameleon.m1.prompts import PastCase, briefings
 from engine.kameleon.m1.reading import Lines, Reading, Said, Surroundings
 from engine.llm.exchange import Prompt, load_prompt
-from store.errors import BadInput
+from engine.site import Site
 
 SUREST = 0.001
 MOST_REASONS = 6
@@ -22,16 +23,16 @@ class ChatM1:
     past: list[PastCase]  # One for each row of the hub.
     kind: Literal["chat"] = "chat"
 
+    def check(self, site: Site) -> None:
+        if site.settings.chat_model != self.model:
+            raise OtherModel("chat_model")
+
     def read(self, consulted: Consulted, _: Library, lines: Lines, around: Surroundings) -> Reading:
         from engine.kameleon.replies import Prediction
         from engine.llm.client import NoReply
 
+        self.check(around.site)
         chat, own = around.site.chat, lines()
-        if chat.model != self.model:
-            raise BadInput(
-                f"{around.task.name} was calibrated on the chat model {self.model}. Restore the "
-                "setting chat_model, or run `chartproof train` and approve the new version."
-            )
 
         def prompt(case: str) -> Prompt:
             return load_prompt("outcome").fill(case=case, question=around.task.question)[0]
