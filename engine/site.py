@@ -1,5 +1,6 @@
 """What a method may use besides the record: settings, caches and the meaning of codes."""
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from engine.llm.client import ChatClient
     from engine.text.encoder import Encoder
     from engine.text.masking.masker import Masker
+
+_ONE_CLIENT = threading.Lock()  # From Python 3.12 a cached property has no lock of its own.
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,14 @@ class Site:
 
         return Masker(self.settings, self.cache)
 
-    @cached_property
+    @property
     def chat(self) -> "ChatClient":
+        """One for all threads, or its limits would not hold."""
+        with _ONE_CLIENT:
+            return self._chat
+
+    @cached_property
+    def _chat(self) -> "ChatClient":
         from engine.llm.client import ChatClient
 
         return ChatClient(self.settings, self.cache)

@@ -14,6 +14,7 @@ from engine.records.tasks import TEMPORAL, Task
 from engine.records.terminology import Terminology
 from engine.settings import load_settings
 from engine.site import Site
+from engine.timeline.gates.recipe import chat_wording, default_recipe
 from engine.timeline.graph.extraction import EXTRACTION_VERSION
 from store import results, sensitivity, versions
 from store.tables import Status
@@ -111,5 +112,7 @@ def gate_threshold(view: View) -> float | None:
 
 def _gate_parts(view: View) -> tuple[object, ...]:
     settings, adapted = load_settings(view.workspace.folder), view.live_models.get(TEMPORAL)
-    model = settings.chat_model if settings.temporal_gate == "chat" else settings.encoder
-    return settings.temporal_gate, model, adapted and adapted.version
+    if settings.temporal_gate == "chat":
+        return settings.temporal_gate, settings.chat_model, chat_wording()
+    made_by = adapted.version if adapted else default_recipe()
+    return settings.temporal_gate, settings.encoder, made_by

@@ -16,6 +16,7 @@ from engine.precompute import worker
 from engine.precompute.bootstrap import start_local_worker
 from engine.precompute.graphing import Rows
 from engine.precompute.work import Portion, Work
+from engine.timeline.gates.verdict import GateId
 from store.errors import BadInput, ChartproofError
 from store.excerpt import write_excerpt
 
@@ -23,7 +24,7 @@ MOST_BY_DEFAULT = 2  # With the driver, they stay under 4 GB.
 EVENTS_WORTH_A_WORKER = 2_000_000  # Over all tasks. A worker takes seconds to start.
 IN_FLIGHT_PER_WORKER = 2  # One at work and one waiting, which also bounds the results held.
 SECONDS_BETWEEN_COUNTS = 2
-RESUMES = "What was finished is kept, and the next run resumes."
+RESUMES = "The next run resumes, unless an ingest, a review or another change comes first."
 
 
 class Pool(Protocol):
@@ -84,7 +85,9 @@ class Elsewhere:
 
     @classmethod
     @contextmanager
-    def of(cls, work: Work, pool: Pool, subjects: Collection[int]) -> Iterator["Elsewhere"]:
+    def of(
+        cls, work: Work, pool: Pool, subjects: Collection[int], gate: GateId | None = None
+    ) -> Iterator["Elsewhere"]:
         view = work.view
         # Only the driver asks a chat model.
         variables = {k: v for k, v in worker.own_variables().items() if "API_KEY" not in k.upper()}
@@ -93,7 +96,7 @@ class Elsewhere:
             copies = Path(tempfile.mkdtemp(dir=scratch))
             write_excerpt(view, subjects, copies)
             folder = view.workspace.folder
-            job = worker.Job(folder, copies, view.seq, work.scope, work.recipes, variables)
+            job = worker.Job(folder, copies, view.seq, work.scope, work.recipes, variables, gate)
             yield cls(work, pool, pickle.dumps(job))
 
     def size(self) -> int:

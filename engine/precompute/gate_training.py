@@ -18,7 +18,7 @@ from engine.timeline.gates import held_out
 from engine.timeline.gates.bounded import Bounded
 from engine.timeline.gates.brat import read_brat
 from engine.timeline.gates.choice import open_gate
-from engine.timeline.gates.verdict import Gate
+from engine.timeline.gates.verdict import Gate, GateId
 from store.errors import BadInput
 from store.models import checked_folder
 from store.suspension import GATE_SUSPENDED
@@ -45,6 +45,13 @@ def gate_for(folder: Path, progress: Progress) -> Gate:
     if (folder / DATABASE).exists():
         return live_gate(View.of(Workspace(folder)), progress)
     return open_gate(load_settings(folder), progress=progress)
+
+
+def gate_for_cluster(view: View, progress: Progress) -> GateId | None:
+    """The default gate, if it is the live one. Any other is in the workspace, or stays here."""
+    if TEMPORAL in view.suspended or TEMPORAL in view.live_models:
+        return None
+    return _unbounded(view, progress).identity
 
 
 def adapt(workspace: Workspace, annotations: Path, progress: Progress) -> Model:

@@ -45,6 +45,10 @@ class GraphRun:
         shortened = {short(name) for name in names for short in (name_in_title, name_in_product)}
         return subjects_whose_notes_have(self.view, list(filter(None, shortened)))
 
+    def ready_for_threads(self) -> None:
+        """From Python 3.12 a cached property has no lock, so each would open a gate of its own."""
+        _ = self._gate, self._vocabulary
+
     def results(self, subjects: Collection[int]) -> Rows:
         notes = current_notes(self.view, subjects)
         rows: Rows = defaultdict(list)

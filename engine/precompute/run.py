@@ -9,6 +9,7 @@ from engine.hashing import digest
 from engine.llm.roles import asks_chat
 from engine.precompute.cluster import cluster
 from engine.precompute.executors import Elsewhere, Here, Pool, default_workers, processes
+from engine.precompute.gate_training import gate_for_cluster
 from engine.precompute.graphing import Rows
 from engine.precompute.reporting import report_on
 from engine.precompute.training import train_where_needed, with_patients
@@ -111,7 +112,7 @@ def _work_through(
     }
     usual = min(int(each["events"].sum()) // each.height for each in patients.values())
     workers = workers or default_workers(usual * sum(map(len, due.values())))
-    with _executor(work, patients_of(due), workers, pool) as executor:
+    with _executor(work, due, workers, pool) as executor:
         for title, theirs in patients.items():
             advance = work.progress(title, theirs.height)
             for portion, rows in executor.results(portions(theirs, stages[title], executor.size())):
@@ -121,14 +122,15 @@ def _work_through(
 
 @contextmanager
 def _executor(
-    work: Work, subjects: set[int], workers: int, pool: Pool | None
+    work: Work, due: dict[str, set[int]], workers: int, pool: Pool | None
 ) -> Iterator[Here | Elsewhere]:
     if pool is None and workers == 1:
         yield Here(work)
         return
+    gate = gate_for_cluster(work.view, work.progress) if pool and due.get(TEMPORAL) else None
     with ExitStack() as stack:
         pool = pool or stack.enter_context(processes(workers))
-        yield stack.enter_context(Elsewhere.of(work, pool, subjects))
+        yield stack.enter_context(Elsewhere.of(work, pool, patients_of(due), gate))
 
 
 def _write(batch: Batch, rows: Rows) -> None:

@@ -106,6 +106,7 @@ class Work:
         if settings.temporal_gate != "chat":
             return graph.results(subjects)
         rows: Rows = defaultdict(list)
+        graph.ready_for_threads()
         with ThreadPoolExecutor(2 * settings.chat_concurrency) as pool:
             for own in pool.map(graph.results, ([subject] for subject in subjects)):
                 for table, theirs in own.items():

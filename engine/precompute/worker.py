@@ -21,7 +21,9 @@ from pathlib import Path
 from engine.precompute.bootstrap import ROOT
 from engine.precompute.graphing import Rows
 from engine.precompute.work import Portion, Scope, Work
+from engine.settings import Settings
 from engine.site import Site
+from engine.timeline.gates.verdict import GateId
 from store.errors import BadInput, ChartproofError
 from store.excerpt import Excerpt
 from store.view import View
@@ -40,6 +42,7 @@ class Job:
     scope: Scope
     recipes: dict[str, str]
     variables: dict[str, str]  # The driver's settings, where they are not in settings.toml.
+    gate: GateId | None  # The driver's default gate, where a worker may have another cache folder.
 
 
 @dataclass(frozen=True)
@@ -129,4 +132,17 @@ def _opened(pickled: bytes) -> tuple[Excerpt, Work]:
             "It reads other settings or guidance than the run began with. Run it again, with "
             "every file that the settings name on shared storage."
         )
+    if job.gate:
+        _require_gate(job.gate, work.site.settings)
     return excerpt, work
+
+
+def _require_gate(drivers: GateId, settings: Settings) -> None:
+    from engine.timeline.gates.default_gate import cached_gate
+
+    own = cached_gate(settings)
+    if own is None or own.identity != drivers:
+        raise BadInput(
+            f"Its {settings.cache_folder} lacks the driver's temporal gate. Name a folder on "
+            "shared storage in the setting cache_folder."
+        )

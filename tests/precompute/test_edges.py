@@ -1,8 +1,12 @@
 import json
+import threading
 
+import pytest
+
+from engine import staleness
 from engine.chart.active import active
 from engine.chart.notes import Notebook
-from engine.chart.provenance import provenance
+from engine.chart.provenance import OUT_OF_DATE, provenance
 from engine.precompute import graphing
 from engine.review.exports.edges import edge_list, site_summary
 from engine.text.concepts import ConceptKind
@@ -15,6 +19,12 @@ ORDER = "Pneumonia came before ceftriaxone"
 
 def ids(case):
     return {statement: link.id for statement, link in case.links().items() if link.present}
+
+
+def ask_a_chat_model(case):
+    """The scripted gate still answers."""
+    settings = 'temporal_gate = "chat"\nchat_url = "http://127.0.0.1:1/v1"\nchat_model = "m"'
+    (case.workspace.folder / "settings.toml").write_text(settings)
 
 
 def test_each_output_is_an_edge_with_its_model_and_diagnostics(case):
@@ -73,6 +83,30 @@ def test_models_that_disagree_are_flagged_and_both_stand(case, monkeypatch):
     assert rivalry.reason == "scripted 1: before; scripted 2: after"
     case.event("Sodium", ADMITTED + 3, 140)
     assert case.night().edges == 0
+
+
+@pytest.mark.parametrize(("kind", "part"), [("chat", "chat_wording"), (None, "default_recipe")])
+def test_an_upgrade_that_changes_the_gate_outdates_its_edges_and_its_bound(
+    case, monkeypatch, kind, part
+):
+    if kind:
+        ask_a_chat_model(case)
+        case.night()
+    key = staleness.gate_key(case.view)
+    assert provenance(case.chart()).caveat is None
+    monkeypatch.setattr(staleness, part, lambda: "upgraded")
+    assert provenance(case.chart()).caveat == OUT_OF_DATE
+    assert staleness.gate_key(case.view) != key
+
+
+def test_a_chat_gate_is_opened_before_the_threads_that_share_it(case, monkeypatch):
+    openers = []
+    monkeypatch.setattr(
+        graphing, "live_gate", lambda *_: openers.append(threading.current_thread()) or case.gate
+    )
+    ask_a_chat_model(case)
+    case.night()
+    assert openers == [threading.current_thread()]
 
 
 def test_without_a_gate_facts_are_published_and_the_failure_is_named(case, monkeypatch):

@@ -8,21 +8,23 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 
 import pytest
 
-from engine.precompute import cluster, executors, run, work, worker
+from engine.precompute import cluster, executors, gate_training, run, work, worker
 from engine.precompute.run import precompute
 from engine.records.tasks import choose_tasks
 from engine.site import Site
+from engine.timeline.gates.verdict import GateId
 from store.cache import Cache
 from store.errors import BadInput, ChartproofError
 from store.tables import Assessment, Edge, Standing
 from store.verify import verify
 from store.view import View
 from store.workspace import CACHE, Workspace
+from tests.fixtures.ward import ScriptedGate
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 NOTE = "Pneumonia was diagnosed, and then ceftriaxone was started."
@@ -179,6 +181,19 @@ def test_a_worker_that_differs_from_the_driver_stops_the_run(workspace, tmp_path
             pytest.raises(ChartproofError, match=message),
         ):
             next(results)
+
+
+@pytest.mark.parametrize("own", [None, "trained there", "the driver's"])
+def test_a_worker_without_the_drivers_gate_stops_the_run(hospital, monkeypatch, own):
+    drivers, cached = (ScriptedGate(GateId("encoder", each)) for each in ("the driver's", own))
+    monkeypatch.setattr(run, "cluster", lambda _: nullcontext(OnTheSpot()))
+    monkeypatch.setattr(gate_training, "open_gate", lambda *_: drivers)
+    monkeypatch.setattr("engine.timeline.gates.default_gate.cached_gate", lambda _: own and cached)
+    hospital.note("n", 1, NOTE)
+    hospital.ingest()
+    refused = pytest.raises(ChartproofError, match="lacks the driver's temporal gate")
+    with nullcontext() if cached == drivers else refused:
+        assert precompute(hospital.workspace, ["temporal"], scheduler="on the spot").edges == 3
 
 
 def test_a_worker_has_the_drivers_settings_and_cache_and_adds_to_it(workspace, monkeypatch):

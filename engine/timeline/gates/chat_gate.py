@@ -1,6 +1,5 @@
 """The chat model as a gate, held to the paper's span, consistency and necessity checks."""
 
-import hashlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Literal
 
@@ -10,6 +9,7 @@ from engine.llm.client import Calls, ChatClient, NoReply, Reply, ReplySchema
 from engine.llm.exchange import Exchange, Prompt, load_prompt
 from engine.text.spans import Span
 from engine.timeline.gates.excerpt import Excerpt, merged
+from engine.timeline.gates.recipe import chat_wording
 from engine.timeline.gates.verdict import (
     Failure,
     GateId,
@@ -41,8 +41,8 @@ class ChatGate:
         self._client = client
         self._checked = checked
         self._prompt = load_prompt("temporal_gate")
-        wording = hashlib.sha256(repr(self._prompt).encode()).hexdigest()[:8]
-        self.identity = GateId("chat" if checked else "ungated chat", f"{client.model}-{wording}")
+        name = "chat" if checked else "ungated chat"
+        self.identity = GateId(name, f"{client.model}-{chat_wording()}")
 
     def ungated(self) -> "ChatGate":
         """The paper's baseline: the same first reply, released with no check."""

@@ -1,6 +1,5 @@
 """The gate that a site starts with: trained on first use from generated notes, then cached."""
 
-import hashlib
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ import torch
 from filelock import FileLock
 
 from engine.hardware import choose_hardware
+from engine.hashing import digest
 from engine.progress import Progress, silent
 from engine.settings import Settings
 from engine.text.encoder import load_pretrained, weights_digest
@@ -17,24 +17,13 @@ from engine.timeline.gates.corpus import training_corpus
 from engine.timeline.gates.decision import Thresholds
 from engine.timeline.gates.encoder_gate import EncoderGate
 from engine.timeline.gates.network import GateNetwork
+from engine.timeline.gates.recipe import default_recipe
 from engine.timeline.gates.training import fit, prepare
 from store.errors import BadInput
 
 CORPUS_SIZE = 18_000
 SEED = 7
 THRESHOLDS = Thresholds(availability=0.5, confidence=0.8, familiarity=0.4)
-
-# A change to any of these files makes another gate.
-_RECIPE_FILES = (
-    "wordings/training.toml",
-    "corpus.py",
-    "default_gate.py",
-    "grammar.py",
-    "network.py",
-    "passages.py",
-    "tokens.py",
-    "training.py",
-)
 
 
 def train_gate(
@@ -51,13 +40,19 @@ def train_gate(
     return EncoderGate(network, tokenizer, THRESHOLDS, hardware)
 
 
-def default_gate(settings: Settings, progress: Progress = silent) -> EncoderGate:
-    """The cached gate. The first caller trains it, while any others wait."""
+def cached_gate(settings: Settings) -> EncoderGate | None:
     place = default_place(settings)
-    folder = settings.cache_folder / place
     for holder in own_folders(settings):
         with suppress(BadInput):
             return EncoderGate.load(holder / place, settings)
+    return None
+
+
+def default_gate(settings: Settings, progress: Progress = silent) -> EncoderGate:
+    """The cached gate. The first caller trains it, while any others wait."""
+    if cached := cached_gate(settings):
+        return cached
+    folder = settings.cache_folder / default_place(settings)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
@@ -79,7 +74,4 @@ def default_gate(settings: Settings, progress: Progress = silent) -> EncoderGate
 def default_place(settings: Settings) -> Path:
     """Within the cache folder, or a prepared model folder."""
     _, encoder = load_pretrained(settings.encoder, settings)
-    digest = hashlib.sha256(weights_digest(encoder).encode())
-    for name in _RECIPE_FILES:
-        digest.update((Path(__file__).parent / name).read_bytes())
-    return Path("gates", digest.hexdigest()[:16])
+    return Path("gates", digest(weights_digest(encoder), default_recipe()))
