@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from engine.ahead import one_ahead
 from engine.assessment import Examples
 from engine.records.as_of import EVENTS_PER_GROUP, AsOf, Records
 from store.shards import patient_groups
@@ -13,10 +14,11 @@ from store.view import View
 def examples(view: View, cases: pl.DataFrame) -> Iterator[Examples]:
     """A group of patients at a time. `cases` are in a cohort's order, and so are the examples."""
     patients = view.patients(cases["subject_id"].unique().to_list())
-    for group in patient_groups(patients, EVENTS_PER_GROUP):
-        subjects = group["subject_id"].to_list()
+    groups = [group["subject_id"].to_list() for group in patient_groups(patients, EVENTS_PER_GROUP)]
+    loaded = one_ahead(Records.load(view, subjects) for subjects in groups)
+    for records, subjects in zip(loaded, groups, strict=True):
         theirs = cases.filter(pl.col("subject_id").is_in(subjects))
-        yield from with_labels(Records.load(view, subjects).as_of(theirs), theirs)
+        yield from with_labels(records.as_of(theirs), theirs)
 
 
 def with_labels(records: Iterator[AsOf], cases: pl.DataFrame) -> Iterator[Examples]:

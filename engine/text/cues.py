@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from engine.text.spans import Span
-from engine.text.words import DATA, Phrases, listed, read_rules, split_words, words_of
+from engine.text.words import DATA, Phrases, listed, match_words, read_rules, words_of
 
 _END_OF_SENTENCE = "$"
 
@@ -55,9 +55,9 @@ class _Found(NamedTuple):
 
 
 def find_scopes(text: str, sentence: Span) -> list[Scope]:
-    words, spans = split_words(text, sentence)
+    matches = match_words(sentence.of(text))
+    words = [match[0] for match in matches]
     words.append(_END_OF_SENTENCE)
-    spans.append(Span(sentence.end, sentence.end))
     found = list(_find_phrases(words))
     scopes = []
     for cue in found:
@@ -67,7 +67,9 @@ def find_scopes(text: str, sentence: Span) -> list[Scope]:
                 first, last = cue.start, _reach_forward(rule, words, cue, found)
             else:
                 first, last = _reach_backward(rule, words, cue, found), cue.end - 1
-            scopes.append(Scope(rule.modifier, Span(spans[first].start, spans[last].end), forward))
+            start = sentence.start + matches[first].start()
+            end = sentence.start + matches[last].end() if last < len(matches) else sentence.end
+            scopes.append(Scope(rule.modifier, Span(start, end), forward))
     return scopes
 
 

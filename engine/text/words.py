@@ -22,14 +22,22 @@ def read_rules(path: Path) -> dict[str, Any]:
 
 def split_words(text: str, within: Span) -> tuple[list[str], list[Span]]:
     """The lower-cased words of a stretch of text, and where each stands in the whole text."""
-    piece = fold_case(within.of(text)).replace("\u2019", "'")
-    matches = list(_WORD.finditer(piece))
+    matches = match_words(within.of(text))
     spans = [Span(within.start + match.start(), within.start + match.end()) for match in matches]
     return [match[0] for match in matches], spans
 
 
+def match_words(text: str) -> list[re.Match[str]]:
+    """For a caller that needs the places of only a few words: making a span of each is slow."""
+    return list(_WORD.finditer(_folded(text)))
+
+
 def words_of(phrase: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(fold_case(phrase).replace("\u2019", "'")))
+    return tuple(_WORD.findall(_folded(phrase)))
+
+
+def _folded(text: str) -> str:
+    return fold_case(text).replace("\u2019", "'")
 
 
 def listed(phrases: str) -> list[str]:
@@ -50,7 +58,9 @@ class Phrases(Generic[Meaning]):
 
     def match(self, words: Sequence[str], position: int) -> tuple[int, list[Meaning]]:
         """The length and meanings of the phrase that starts at a position; 0 if none does."""
-        longest = min(self._longest.get(words[position], 0), len(words) - position)
+        if words[position] not in self._longest:
+            return 0, []
+        longest = min(self._longest[words[position]], len(words) - position)
         for length in range(longest, 0, -1):
             if meanings := self._meanings.get(tuple(words[position : position + length])):
                 return length, meanings
