@@ -141,11 +141,15 @@ class View:
         return self.rows(Shard, f"batch_id IN {SEALED} ORDER BY id")
 
     def versions(
-        self, family: Family, subjects: Collection[int], where: pl.Expr | None = None
+        self,
+        family: Family,
+        subjects: Collection[int],
+        where: pl.Expr | None = None,
+        without: Collection[str] = (),
     ) -> pl.DataFrame:
-        """Every stored version of these patients' events or outcomes."""
+        """Every stored version of these patients' events or outcomes, `without` some columns."""
         with self._scanning(family, subjects) as scan:
-            found = (scan if where is None else scan.filter(where)).collect()
+            found = (scan if where is None else scan.filter(where)).drop(without).collect()
         return self._without_sensitive(found, subjects) if self.restricted else found
 
     def contacts(self, subjects: Collection[int]) -> pl.DataFrame:

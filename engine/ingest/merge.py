@@ -26,7 +26,7 @@ from store.shards import (
 from store.tables import Clock, Family, Note, Shard
 from store.view import View
 
-EVENTS_PER_SHARD = 250_000
+EVENTS_PER_SHARD = 180_000  # Two are in memory while they are merged, each several times over.
 SHARDS_PER_JOIN = 16  # Of the new ones, which are in memory while the held ones pass by.
 ARRIVE_LATE = (Kind.LAB, Kind.VITAL, Kind.OBSERVATION, Kind.NOTE)
 

@@ -21,6 +21,7 @@ EVENT_COLUMNS = (
     *("name", "precision", "numeric_value", "text_value", "blanks"),
     *("value", "value_unit", "value_low", "value_high"),
 )
+_UNUSED = ("part", "table", "file", "row", "order")  # Where in its source an event was written.
 DROPPED = "dropped"  # A column of cases, if their task has concepts that it may not see.
 EVENTS_PER_GROUP = 500_000  # Of the patients whose records are in memory together.
 PAIRS_PER_BATCH = 1_500_000  # Events times the cases that may see them.
@@ -73,7 +74,7 @@ class Records:
 
     @classmethod
     def load(cls, view: View, subjects: Collection[int]) -> "Records":
-        versions = view.versions(Family.EVENTS, subjects)
+        versions = view.versions(Family.EVENTS, subjects, without=_UNUSED)
         return cls.of(versions, view.closures(subjects), Terminology.of(view), view.note_texts)
 
     @classmethod
@@ -97,8 +98,15 @@ class Records:
             "visible_until",
             hash=row_hash("event_id", "version", "time", "blanks"),
         )
+        return cls(chosen, texts)
+
+    @cached_property
+    def _windows(self) -> pl.DataFrame:
+        """When each version is visible, in time order. The other columns are not worth sorting."""
+        order, window = ("subject_id", "time", "event_id"), ("visible_from", "visible_until")
+        numbered = self.versions.select(*order, *window).with_row_index("position")
         # Shards are nearly in this order already, which only the stable sort makes use of.
-        return cls(chosen.sort("subject_id", "time", "event_id", maintain_order=True), texts)
+        return numbered.sort(order, maintain_order=True).select("subject_id", "position", *window)
 
     def as_of(self, cases: pl.DataFrame) -> Iterator[AsOf]:
         """The record of each case at its prediction moment, in batches that keep the order."""
@@ -120,11 +128,10 @@ class Records:
 
     def _cut(self, cases: pl.DataFrame) -> AsOf:
         moment = pl.col("prediction_time")
-        windows = self.versions.lazy().select("subject_id", "visible_from", "visible_until")
         pairs = (
             cases.lazy()
             .select("case", "subject_id", "prediction_time")
-            .join(windows.with_row_index("position"), "subject_id", maintain_order="left_right")
+            .join(self._windows.lazy(), "subject_id", maintain_order="left_right")
             .filter(
                 pl.col("visible_from") <= moment, (moment < pl.col("visible_until")).fill_null(True)
             )

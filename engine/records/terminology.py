@@ -18,10 +18,11 @@ MEASURED = (Kind.LAB, Kind.VITAL, Kind.OBSERVATION)
 _MEANING: dict[str, Any] = {
     "code": pl.String,
     "unit": pl.String,
+    "kind": pl.String,
     "name": pl.String,
     "concept": pl.String,
-    "concept_kind": pl.String,
-    "concept_unit": pl.String,
+    "meant_kind": pl.String,
+    "value_unit": pl.String,
     **dict.fromkeys(("factor", "offset", "least", "most", "usual_low", "usual_high"), pl.Float64),
 }
 
@@ -50,11 +51,14 @@ class Terminology:
 
     def interpret(self, events: pl.DataFrame) -> pl.DataFrame:
         """Add `name`, `concept`, `value`, `impossible`, and the range and unit of that value."""
-        pairs = events.select("code", "unit").unique()
-        found = self.look_up(pairs["code"].unique().to_list())
+        distinct = events.select("code", "unit", "kind").unique()
+        found = self.look_up(distinct["code"].unique().to_list())
         stored = {row["code"]: row for row in found.iter_rows(named=True)}
         meanings = pl.DataFrame(
-            [self._meaning(code, unit, stored.get(code, {})) for code, unit in pairs.iter_rows()],
+            [
+                self._meaning(code, unit, kind, stored.get(code, {}))
+                for code, unit, kind in distinct.iter_rows()
+            ],
             schema=_MEANING,
         )
 
@@ -64,18 +68,17 @@ class Terminology:
         value = converted("numeric_value")
         impossible = (~value.is_between("least", "most")).fill_null(False)
         has_own_range = pl.col("low").is_not_null() | pl.col("high").is_not_null()
-        is_measured = pl.col("kind").is_in(MEASURED)
         meant = (
             events.lazy()
-            .join(meanings.lazy(), ["code", "unit"], nulls_equal=True, maintain_order="left")
+            .join(
+                meanings.lazy(), distinct.columns, "left", nulls_equal=True, maintain_order="left"
+            )
             .select(
                 "name",
                 "concept",
-                kind=pl.when(is_measured)
-                .then(pl.coalesce("concept_kind", "kind"))
-                .otherwise("kind"),
+                kind="meant_kind",
                 value=pl.when(~impossible).then(value),
-                value_unit=pl.coalesce("concept_unit", "unit"),
+                value_unit="value_unit",
                 value_low=pl.when(has_own_range).then(converted("low")).otherwise("usual_low"),
                 value_high=pl.when(has_own_range).then(converted("high")).otherwise("usual_high"),
                 impossible=impossible,
@@ -84,12 +87,17 @@ class Terminology:
         )
         return events.with_columns(meant)  # Through the join, every column would be copied.
 
-    def _meaning(self, code: str, unit: str | None, stored: dict[str, Any]) -> dict[str, Any]:
+    def _meaning(
+        self, code: str, unit: str | None, kind: str, stored: dict[str, Any]
+    ) -> dict[str, Any]:
         concept_of = self.measurements.concept_of
         standard = stored.get("standard")
         meaning = {
             "code": code,
             "unit": unit,
+            "kind": kind,
+            "meant_kind": kind,
+            "value_unit": unit,
             "name": self._name(code, stored.get("name")),
             "concept": stored.get("category") or code,
             "factor": 1.0,
@@ -107,8 +115,8 @@ class Terminology:
         return meaning | {
             "name": measurement.name,
             "concept": concept,
-            "concept_kind": measurement.kind,
-            "concept_unit": measurement.unit,
+            "meant_kind": measurement.kind if kind in MEASURED else kind,
+            "value_unit": measurement.unit,
             "factor": conversion[0],
             "offset": conversion[1],
             "least": least,
