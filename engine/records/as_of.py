@@ -98,7 +98,7 @@ class Records:
             "visible_until",
             hash=row_hash("event_id", "version", "time", "blanks"),
         )
-        return cls(chosen, texts)
+        return cls(chosen.rechunk(), texts)  # Hashes come in pieces, slow to gather from.
 
     @cached_property
     def _windows(self) -> pl.DataFrame:

@@ -88,17 +88,12 @@ def _last_value(among: pl.Expr) -> pl.Expr:
     return pl.when(among).then(_VALUE).last(ignore_nulls=True)
 
 
-def _is_of(kinds: tuple[Kind, ...]) -> pl.Expr:
-    """A few comparisons cost half as much as `is_in`, which hashes every row."""
-    return pl.any_horizontal(_KIND.eq(kind) for kind in kinds)
-
-
 def _with_text(key: pl.Expr) -> pl.Expr:
     return pl.concat_str(key, _TEXT.str.to_lowercase(), separator=TEXT_MARK, ignore_nulls=True)
 
 
 _AGE = age_at(pl.col("prediction_time"))
-_IS_MEASURED = _is_of(MEASURED) & _VALUE.is_not_null()
+_IS_MEASURED = _KIND.is_in(MEASURED) & _VALUE.is_not_null()
 _IS_ARRIVAL = _KIND == Kind.ARRIVAL
 _CODED = (Kind.DIAGNOSIS, Kind.PROCEDURE, Kind.MEDICATION)
 _SEVERAL = pl.when(pl.len() > 1)
@@ -149,7 +144,7 @@ FAMILIES = {
             ),
         },
     ),
-    "coded": FeatureFamily(_is_of(_CODED) & _RECENT, _CONCEPT, _present("{name}")),
+    "coded": FeatureFamily(_KIND.is_in(_CODED) & _RECENT, _CONCEPT, _present("{name}")),
     "main": FeatureFamily(
         (_KIND == Kind.DIAGNOSIS) & _RECENT & (pl.col("numeric_value") == 1),
         _CONCEPT,
@@ -157,13 +152,13 @@ FAMILIES = {
         told_with="coded",
     ),
     "history": FeatureFamily(
-        _is_of(_CODED) & ~_RECENT,
+        _KIND.is_in(_CODED) & ~_RECENT,
         _CONCEPT,
         {"times": Statistic(pl.col("time").n_unique(), "{name}: recorded {times} before")},
         told_with="coded",
     ),
     "breadth": FeatureFamily(
-        _is_of(_CODED),
+        _KIND.is_in(_CODED),
         _KIND,
         {
             "recent": Statistic(
@@ -226,7 +221,7 @@ FAMILIES = {
         told_with="measured",
     ),
     "finding": FeatureFamily(
-        _is_of(MEASURED)
+        _KIND.is_in(MEASURED)
         & _RECENT
         & pl.col("numeric_value").is_null()
         & (_TEXT.str.len_chars() <= LONGEST_FINDING).fill_null(True),
