@@ -33,7 +33,9 @@ def publish(view: View, model: Model, kind: ReportKind, body: str, again: bool =
             batch.seal(subject)
 
 
-def first_published(view: View, task: str, subjects: Collection[int]) -> pl.DataFrame:
+def first_published(
+    view: View, task: str, subjects: Collection[int], version: int | None = None
+) -> pl.DataFrame:
     """What a sound model first said of each case. A failure or a suspension gives way to that."""
     schema = {
         "subject_id": pl.Int64,
@@ -44,11 +46,12 @@ def first_published(view: View, task: str, subjects: Collection[int]) -> pl.Data
     said = view.frame(
         f"""SELECT {", ".join(schema)} FROM assessment
         WHERE subject_id {AMONG} AND task = :task AND status != '{Status.NOT_APPLICABLE}'
-        AND +batch_id IN {SEALED}
+        AND +batch_id IN {SEALED} AND (:version IS NULL OR version = :version)
         AND version IN (SELECT version FROM model WHERE task = :task AND sound AND {PERMITTED})
         ORDER BY status = '{Status.FAILED}' OR reason IS :suspended, id""",
         schema,
         suspended=SUSPENDED,
+        version=version,
         task=task,
         among=json.dumps(list(subjects)),
     )

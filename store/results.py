@@ -186,7 +186,8 @@ def assessment_history(view: View, subject: int) -> list[Assessment]:
 
 
 def all_assessments(view: View, tasks: Collection[str]) -> pl.DataFrame:
-    schema = {"source": pl.String, "patient_id": pl.String, "task": pl.String, **_ANSWER}
+    patient = {"subject_id": pl.Int64, "source": pl.String, "patient_id": pl.String}
+    schema = {**patient, "task": pl.String, **_ANSWER}
     return view.frame(
         f"SELECT {', '.join(schema)} FROM {shown_assessments(view)} a "
         "JOIN patient p USING (subject_id) "

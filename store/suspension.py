@@ -23,14 +23,21 @@ _WITHHELD = {
     "detail": "iif(probability IS NULL, detail, json_remove(detail, '$.evidence', '$.trail'))",
 }
 _ORDERS = (EdgeType.BEFORE, EdgeType.AFTER, EdgeType.OVERLAP, EdgeType.DISAGREES)
-_GATE_SUSPENSIONS = f"""SELECT version FROM release
-    WHERE task = 'temporal' AND act = '{ReleaseAct.SUSPEND}'"""
+_IS_GATE_SUSPENSION = f"task = 'temporal' AND act = '{ReleaseAct.SUSPEND}'"
+_WITHDRAWN_GATES = (
+    f"release WHERE {_IS_GATE_SUSPENSION} AND {current('release', 'task', 'version')}"
+)
+_ADAPTED_GATE = """SELECT 1 FROM model gate
+    WHERE gate.task = 'temporal' AND instr(edge.model, gate.facts ->> '$.gate.version')"""
+# The default gate has no model row. Its orders are those of no adapted gate, from before the
+# decision that ended its suspension: later ones are a chat gate's, under another version.
+_DEFAULT_GATE_ENDED = f"""SELECT min(batch_id) FROM release ending WHERE task = 'temporal'
+    AND id > (SELECT id FROM {_WITHDRAWN_GATES} AND version = 0)"""
 # No order while the gate is suspended, and afterwards none that a suspended version gave.
 EDGE_IS_SHOWN = f"""NOT (edge.type IN {tuple(map(str, _ORDERS))} AND (
-    EXISTS ({_GATE_SUSPENSIONS} AND {current("release", "task")})
-    OR EXISTS (SELECT 1 FROM model gate WHERE gate.task = 'temporal'
-        AND gate.version IN ({_GATE_SUSPENSIONS} AND {current("release", "task", "version")})
-        AND instr(edge.model, gate.facts ->> '$.gate.version'))))"""
+    EXISTS (SELECT 1 FROM release WHERE {_IS_GATE_SUSPENSION} AND {current("release", "task")})
+    OR EXISTS ({_ADAPTED_GATE} AND gate.version IN (SELECT version FROM {_WITHDRAWN_GATES}))
+    OR edge.batch_id < coalesce(({_DEFAULT_GATE_ENDED}), 0) AND NOT EXISTS ({_ADAPTED_GATE})))"""
 
 
 def shown_assessments(view: View) -> str:

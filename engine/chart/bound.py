@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from engine.chart import wording
 from engine.chart.blocks import Block, Line, Plot, Plots, Role, Table, Text
 from engine.staleness import gate_key
-from engine.timeline.bound import DOUBT, ErrorBound, fewest_documents
+from engine.timeline.bound import DOUBT, VERDICTS, ErrorBound, fewest_documents
 from store import versions
 from store.tables import Bound
 from store.view import View
@@ -30,11 +30,15 @@ class BoundNote:
         rows = versions.bounds(view, gate_key(view))
         in_force = next((row for row in rows if row.threshold is not None), None)
         sentences = [_sentence(view, row) for row in rows[:1] if row is not in_force]
-        sentences += [
-            _sentence(view, in_force)
-            if in_force
-            else "No error rate is guaranteed: the gate abstains by its own thresholds."
-        ]
+        if in_force is None:
+            sentences += ["No error rate is guaranteed: the gate abstains by its own thresholds."]
+        elif any(_bound(row).refutes(_bound(in_force)) for row in rows[: rows.index(in_force)]):
+            sentences += [
+                "No error rate is guaranteed: the earlier threshold stays, but a later sample has "
+                f"more than {_share(_bound(in_force).error_rate)} wrong at it."
+            ]
+        else:
+            sentences += [_sentence(view, in_force)]
         latest = _bound(rows[0]) if rows else None
         rate = latest.error_rate if latest else USUAL_RATE
         judged = wording.counted(len(versions.spot_checks(view, gate_key(view))), "answer")
@@ -82,7 +86,8 @@ def _share(rate: float) -> str:
 def _sentence(view: View, row: Bound) -> str:
     bound, day = _bound(row), wording.recorded(view.seal_of(row.batch_id).recorded_at)
     rate = _share(bound.error_rate)
-    sample = f"{wording.counted(bound.documents, 'document')} with {row.facts['source']} ({day})"
+    unit = "patient" if row.facts["source"] == VERDICTS else "document"
+    sample = f"{wording.counted(bound.documents, unit)} with {row.facts['source']} ({day})"
     if bound.threshold is None and bound.needed:
         return (
             f"The sample is too small to guarantee {rate}: there are {sample}, "
@@ -99,5 +104,10 @@ def _sentence(view: View, row: Bound) -> str:
         if bound.threshold
         else "No answer has to be withheld for that."
     )
-    promise = f"At most {rate} of a document's answers are wrong on average, with {_SURE}."
+    promise = (
+        "Draw a patient at random, and one of the gate's answers about them. "
+        f"Of such answers that are kept, at most {rate} are wrong, with {_SURE}."
+        if row.facts["source"] == VERDICTS
+        else f"At most {rate} of a document's answers are wrong on average, with {_SURE}."
+    )
     return f"{promise} {rule} From {sample}."

@@ -10,7 +10,7 @@ from engine.chart import published, wording
 from engine.chart.answers import Answer, State
 from engine.chart.claims import Claim, claims, red_flag_claims
 from engine.chart.events import hides_something
-from engine.chart.faults import cautions
+from engine.chart.faults import Scored, cautions
 from engine.chart.models import ModelNote
 from engine.chart.patients import Chart
 from engine.chart.worklist import questions
@@ -105,7 +105,8 @@ def card(chart: Chart, task: Task, case: Case) -> Card:
     staleness = stale_cases(view, task, [subject]).get((subject, case.id))
     model = next(m for m in view.models if (m.task, m.version) == (task.name, row.version))
     is_open = standing.undecided and standing.case_id == case.id
-    fault = cautions(view, task.name, {subject: (case.moment, is_open)}).get(subject, "")
+    scored = Scored(subject, case.moment, is_open)
+    fault = cautions(view, task.name, [scored]).get(scored, "")
     answer = Answer.of(row.status, row.reason, row.probability, row.flagged, staleness, fault)
     if row.detail is None:
         return Card(answer, ModelNote.of(model), is_open)

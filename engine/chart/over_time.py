@@ -33,6 +33,7 @@ def _outcomes(found: Monitoring) -> Section:
     periods = found.outcomes
     about = [
         "Each case counts with the first score that was published for it.",
+        "The last row has this version's own scores." * bool(found.since_training),
         f"{counted(found.waiting, 'recent case')} wait until outcomes of that time are complete."
         * bool(found.waiting),
         f"This follows a random sample of patients, with {found.cases:,} cases." * found.is_sample,

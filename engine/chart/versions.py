@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from engine.chart import wording
@@ -14,6 +15,8 @@ from store.reviews import WITHHELD
 from store.sensitivity import is_sensitive
 from store.tables import BatchKind, Model, ReleaseAct
 from store.view import View
+
+NO_VERSION = 0  # What a waiting version is compared with during a suspension.
 
 
 class Stage(StrEnum):
@@ -65,13 +68,17 @@ class FlagChanges:
         stored = versions.comparison(view, model.task, model.version)
         if stored is None:
             return None
+        if (model.task, stored.against) in view.withdrawn:
+            withheld = f"The comparison with version {stored.against} is withheld: it is suspended."
+            return cls(view, [], withheld, is_outdated=True)
         changes, seal = (
             [FlagChange(**each) for each in stored.changes],
             view.seal_of(stored.batch_id),
         )
         gained, still_open = sum(c.flagged for c in changes), sum(c.is_open for c in changes)
+        rival = "the suspension" if stored.against == NO_VERSION else f"version {stored.against}"
         summary = (
-            f"Against version {stored.against}, the flag would change for {len(changes):,} of "
+            f"Against {rival}, the flag would change for {len(changes):,} of "
             f"{wording.counted(stored.patients, 'patient')}: {gained:,} would gain one and "
             f"{len(changes) - gained:,} lose one."
         ) + f" The outcome is still open for {still_open:,}." * bool(still_open)
@@ -81,12 +88,16 @@ class FlagChanges:
             view,
             changes,
             summary,
-            has_new_records or stored.against != live_version(view, model.task),
+            has_new_records or stored.against != compared_with(view, model.task),
         )
 
     def with_charts(self, part: slice) -> list[tuple[Chart, FlagChange]]:
         found = ((Chart.find(self.view, each.subject), each) for each in self.changes[part])
         return [(chart, change) for chart, change in found if chart]
+
+
+def compared_with(view: View, task: str) -> int | None:
+    return NO_VERSION if task in view.suspended else live_version(view, task)
 
 
 def stage_of(view: View, model: Model) -> Stage:
@@ -168,13 +179,21 @@ def trained_on(view: View, model: Model) -> str:
 def decisions(view: View, task: str) -> list[Decision]:
     """The newest first."""
     sound = {model.version for model in versions_of(view, task) if model.sound}
+    line = [release.version for release in view.releases if release.task == task]
+    displacing = {later for earlier, later in pairwise(line) if earlier in sound}
+
+    def by_training(version: int) -> str:
+        if version in sound:
+            return deed_of(ReleaseAct.AUTOMATIC, version)
+        return f"stopped the estimates, since version {version} is not sound"
+
     return [
         Decision(
             wording.recorded(recorded_at),
             actor if deed else "Training",
-            wording.as_sentence(deed or deed_of(ReleaseAct.AUTOMATIC, version)),
+            wording.as_sentence(deed or by_training(version)),
             WITHHELD if view.restricted and is_sensitive(reason) else reason,
         )
         for recorded_at, actor, deed, version, reason in versions.decisions(view, task).rows()
-        if deed or version in sound
+        if deed or version in sound | displacing
     ]

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from engine.chart import wording
 from engine.chart.answers import Answer
-from engine.chart.faults import cautions
+from engine.chart.faults import Scored, cautions
 from engine.chart.models import ModelNote
 from engine.chart.patients import before_reviews, describe
 from engine.records.tasks import Task, load_tasks
@@ -83,7 +83,8 @@ def lines(view: View, task: Task, query: WorklistQuery) -> list[Line]:
     page = _page(before_reviews(view), query, last_run.batch_id if last_run else None)
     stale = stale_subjects(view, task, page["subject_id"].to_list())
     cases = page.select("subject_id", "prediction_time", "undecided").iter_rows()
-    faults = cautions(view, task.name, {subject: (at, is_open) for subject, at, is_open in cases})
+    touched = cautions(view, task.name, [Scored(*case) for case in cases])
+    faults = {case.subject: words for case, words in touched.items()}
     found = []
     for row in page.iter_rows(named=True):
         staleness, moment = stale.get(row["subject_id"]), row["prediction_time"]

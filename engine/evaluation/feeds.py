@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, time, timedelta
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,13 +17,25 @@ from store.tables import Clock, Source
 FALSE_ALARMS = 0.001
 LEAST_SHARE, MOST_SHARE = 0.25, 0.98  # A rarer feed is not watched, and none is taken as certain.
 LEFT_IN_AN_OUTAGE = 0.1  # Of the usual share, since stays straddle its start.
+FEWEST_FOR_A_SITE = 30  # Cases before training, to tell what is usual there.
 FEWEST_FOR_A_RHYTHM = 50  # Cases in the year before a silence.
 SHORTEST_SILENCE, SHORTEST_LAG = timedelta(days=2), timedelta(days=3)
 YEAR = timedelta(days=365)
 
 
-def outages(rows: pl.DataFrame, source: Source, usual: Mapping[str, float]) -> Iterator[Fault]:
-    """Runs of a source's cases that lack a feed which such cases usually have.
+class Run(NamedTuple):
+    """Consecutive cases, each with its `place` among the source's and its `evidence`."""
+
+    cases: pl.DataFrame
+    usual: float
+    is_ongoing: bool
+    site: str | None
+
+
+def outages(
+    rows: pl.DataFrame, source: Source, usual: Mapping[str, float], smallest: int
+) -> Iterator[Fault]:
+    """Runs of a source's cases, or of one site's, that lack a feed which such cases usually have.
 
     This is Page's CUSUM of the log-likelihood ratio. Its limit allows for every place where a run
     could start, so looking again each night adds no false alarms.
@@ -30,17 +43,62 @@ def outages(rows: pl.DataFrame, source: Source, usual: Mapping[str, float]) -> I
     is_dated = has_real_dates(source)
     moment = "date" if is_dated else "load"
     rows = rows.unique(["subject_id", moment], maintain_order=True).sort(moment, "subject_id")
-    limit = np.log(rows.height * len(FEEDS) / FALSE_ALARMS)
+    rows = rows.select("subject_id", "Site", "is_new", "start", "date", "load", *FEEDS)
+    rows = rows.with_row_index("place")
+    sites = [
+        theirs
+        for theirs in rows.partition_by("Site")
+        if theirs.height < rows.height and theirs["subject_id"].n_unique() >= smallest
+    ]
+    starts = rows.height + sum(theirs.height for theirs in sites)
+    limit = np.log(starts * len(FEEDS) / FALSE_ALARMS)
     for feed, share in usual.items():
-        if share < LEAST_SHARE:
-            continue
-        normal = min(share, MOST_SHARE)
-        lacking = np.log((1 - normal * LEFT_IN_AN_OUTAGE) / (1 - normal))
-        evidence = np.array([lacking, np.log(LEFT_IN_AN_OUTAGE)])[rows[feed].cast(int)]
-        for start, end in _runs(evidence, 0, rows.height, limit):
-            is_ongoing = bool(evidence[end:].sum() > -limit / 2)
-            run = rows[start:] if is_ongoing else rows[start:end]
-            yield _outage(run, source.name, feed, share, is_ongoing, is_dated)
+        local = [
+            run
+            for theirs in sites
+            for run in _lacking(theirs, feed, _usual(theirs, feed, share), limit, theirs["Site"][0])
+        ]
+        general = [
+            r for r in _lacking(rows, feed, share, limit) if _is_general(r, local, rows, limit)
+        ]
+        covered = [place for run in general for place in run.cases["place"]]
+        apart = [r for r in local if _evidence(r, ~pl.col("place").is_in(covered)) > limit]
+        for run in general + apart:
+            yield _outage(run, source.name, feed, is_dated)
+
+
+def _usual(site: pl.DataFrame, feed: str, of_source: float) -> float:
+    """A new site is held to its source's share. One that is little known is not watched alone."""
+    earlier = site.filter(~pl.col("is_new"))[feed]
+    if earlier.is_empty():
+        return of_source
+    return float(earlier.to_numpy().mean()) if earlier.len() >= FEWEST_FOR_A_SITE else 0
+
+
+def _lacking(
+    rows: pl.DataFrame, feed: str, usual: float, limit: float, site: str | None = None
+) -> Iterator[Run]:
+    if usual < LEAST_SHARE:
+        return
+    normal = min(usual, MOST_SHARE)
+    lacking = np.log((1 - normal * LEFT_IN_AN_OUTAGE) / (1 - normal))
+    evidence = np.array([lacking, np.log(LEFT_IN_AN_OUTAGE)])[rows[feed].cast(int)]
+    for start, end in _runs(evidence, 0, rows.height, limit):
+        is_ongoing = bool(evidence[end:].sum() > -limit / 2)
+        cases = rows.with_columns(evidence=evidence)[start : None if is_ongoing else end]
+        yield Run(cases, usual, is_ongoing, site)
+
+
+def _is_general(run: Run, local: Sequence[Run], rows: pl.DataFrame, limit: float) -> bool:
+    """One site's outage also shows as short runs of the source, where its cases come together."""
+    places = run.cases["place"]
+    hit = {each.site for each in local if each.cases["place"].is_in(places.implode()).any()}
+    is_everywhere = len(hit) > 1 and hit >= set(rows["Site"][places[0] :])
+    return is_everywhere or _evidence(run, ~pl.col("Site").is_in(list(hit))) > limit / 2
+
+
+def _evidence(run: Run, where: pl.Expr) -> float:
+    return float(run.cases.filter(where)["evidence"].sum())
 
 
 def _runs(evidence: Floats, start: int, end: int, limit: float) -> Iterator[tuple[int, int]]:
@@ -53,9 +111,8 @@ def _runs(evidence: Floats, start: int, end: int, limit: float) -> Iterator[tupl
         yield from _runs(evidence, start + last, end, limit)
 
 
-def _outage(
-    run: pl.DataFrame, source: str, feed: str, usual: float, is_ongoing: bool, is_dated: bool
-) -> Fault:
+def _outage(found: Run, source: str, feed: str, is_dated: bool) -> Fault:
+    run, usual, is_ongoing, site = found
     lacking = run.filter(~pl.col(feed))
     times = loads = None
     if is_dated:
@@ -69,12 +126,19 @@ def _outage(
     else:
         loads = run["load"][0], run["load"][-1]
         when = "in load " + " to ".join(map(str, dict.fromkeys(loads)))
+    origin = f"{source} at {site}" if site else source
     message = (
-        f"{FEEDS[feed]} from {source} {'are' if is_ongoing else 'were'} missing {when}: "
+        f"{FEEDS[feed]} from {origin} {'are' if is_ongoing else 'were'} missing {when}: "
         f"{run[feed].sum():,} of {run.height:,} cases have any, where {usual:.0%} usually do."
     )
     return Fault(
-        source=source, feed=feed, message=message, is_ongoing=is_ongoing, times=times, loads=loads
+        source=source,
+        feed=feed,
+        site=site,
+        message=message,
+        is_ongoing=is_ongoing,
+        times=times,
+        loads=loads,
     )
 
 

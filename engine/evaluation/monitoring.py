@@ -1,6 +1,6 @@
 """A live model over time: published scores against matured outcomes, drift, and missing feeds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -21,11 +21,13 @@ from store.view import View
 TRAINING = "training"
 MOST_WAITING = 0.05  # Of the cases of a moment, above the share that never gets an outcome.
 MOST_DRIFTS_NAMED = 5
+# The tables keep what was first published, but a version answers only for its own scores.
+OWN_SCORES = pl.col("own").alias("probability")
 
 
 def monitor(view: View, task: Task, model: Model, validation: Validation) -> Monitoring | None:
     """None until something has been published."""
-    rows, last_subject = Watch(view, task, validation.inputs).update()
+    rows, last_subject = Watch(view, task, model.version, validation.inputs).update()
     if rows.is_empty():
         return None
     ends = {
@@ -61,12 +63,14 @@ def over_time(
     if matured["patient"].n_unique() >= smallest:
         matured = with_periods(matured, smallest, by_outcomes=True)
         by_period = {name: outcomes(Cases(each, usual)) for name, each in _periods(matured).items()}
+        matured = matured.with_columns(OWN_SCORES)
         new = groups.shown_groups(matured, "is_new", smallest)[0].get("True")
         since_training = None if new is None else outcomes(Cases(new, usual))
-        findings += _outcome_findings(matured, new, by_period, since_training, validation)
+        findings += _outcome_findings(matured, new, since_training, validation)
 
-    series = list(drift.series_of(validation.inputs, {fault.feed for fault in faults}))
-    shifts = drift.shifts(rows, series, _windows(rows), smallest)
+    missing = {fault.feed for fault in faults if fault.is_ongoing}
+    series = list(drift.series_of(validation.inputs, missing))
+    shifts = drift.shifts(rows.with_columns(OWN_SCORES), series, _windows(rows), smallest)
     drifts = [each for each in shifts if each.is_drift]
     findings += [
         f"Drift in {wording.in_sentence(each.name)} since {each.since}: {each.after}, "
@@ -96,7 +100,8 @@ def _faults(view: View, task: Task, rows: pl.DataFrame, validation: Validation) 
     deliveries = {source.name: reports.deliveries(view, source) for source in dated}
     for name in sorted(rows["source"].unique()):
         source, theirs = view.sources[name], rows.filter(source=name)
-        yield from feeds.outages(theirs, source, validation.feeds.get(name, validation.feeds[""]))
+        usual = validation.feeds.get(name, validation.feeds[""])
+        yield from feeds.outages(theirs, source, usual, validation.smallest_group)
         keeps_coming = task.name not in source.supplies.split() and not (
             task.cohort and task.cohort.on
         )
@@ -146,12 +151,12 @@ def _traffic(rows: pl.DataFrame) -> Traffic:
 def _outcome_findings(
     matured: pl.DataFrame,
     new: pl.DataFrame | None,
-    by_period: Mapping[str, Outcomes],
     since_training: Outcomes | None,
     validation: Validation,
 ) -> Iterator[str]:
     windows = {f"Since {name}": matured.filter(each) for name, each in _windows(matured).items()}
-    aurocs = {f"In {name}": each.auroc for name, each in list(by_period.items())[1:][-2:]}
+    usual, latest = validation.overall.rate.value, list(_periods(matured).items())[1:][-2:]
+    aurocs = {f"In {name}": outcomes(Cases(each, usual)).auroc for name, each in latest}
     parts: dict[str, pl.DataFrame] = {}
     if new is not None and since_training:
         aurocs[f"Since {TRAINING}"] = since_training.auroc

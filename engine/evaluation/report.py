@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 from engine.chart.trust import chosen_model
 from engine.evaluation.by_time import TimeSplit, judge_by_time
 from engine.evaluation.leaks import LeakCheck, leak_trial
-from engine.evaluation.metrics import Figures, figures, resampled_areas
+from engine.evaluation.metrics import Figures, figures
 from engine.evaluation.performance import Cases
-from engine.evaluation.stored import Monitoring, Validation, read_monitoring
+from engine.evaluation.stored import Monitoring, Score, Validation, read_monitoring
 from engine.evaluation.validation import BASELINE, Judge, Scorer
 from engine.hooks import hook
 from engine.methods import too_few, why_unsound
@@ -77,8 +77,8 @@ def evaluate(
     return replace(
         evaluation,
         abstained=overall.abstained,
-        model=_figures(cases, "probability"),
-        baseline=_figures(cases, "baseline"),
+        model=_known(overall.model) or _figures(cases, "probability"),
+        baseline=_known(overall.baseline) or _figures(cases, "baseline"),
         baseline_name=validation.baseline_name,
         others={name: _figures(cases, name, name in refitted) for name in refitted | ablations},
         extra=extra(judge.assessor, cases.rows) if extra else {},
@@ -109,9 +109,17 @@ def _rivals(judge: Judge, ablate: bool) -> tuple[dict[str, Scorer], dict[str, Sc
     return refitted, ablations(judge.assessor, task, site) if ablate and ablations else {}
 
 
+def _known(score: Score) -> Figures | None:
+    """A validation holds no areas where the outcomes are few."""
+    auroc, auprc = score.auroc, score.auprc
+    if auroc is None or auprc is None:
+        return None
+    return Figures(auroc.value, auprc.value, score.brier.value, auroc[1:], auprc[1:])
+
+
 def _figures(cases: Cases, column: str, calibrated: bool = True) -> Figures:
     scores = cases.filled(column)
-    draws = resampled_areas(scores, cases.labels, cases.patients)
+    draws = cases.resamples.areas(scores, cases.labels)[:, 1:].T
     return figures(scores, cases.labels, draws, calibrated)
 
 

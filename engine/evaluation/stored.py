@@ -130,6 +130,7 @@ class Fault(Stored):
 
     source: str
     feed: str | None  # None: the source as a whole.
+    site: str | None = None  # None: all of the source's.
     message: str
     is_ongoing: bool
     times: tuple[datetime, datetime] | None = None  # Of the cases that it touches.

@@ -24,6 +24,7 @@ from engine.records.tasks import Task
 from engine.site import Site
 from engine.staleness import recipe
 from store import results
+from store.sensitivity import is_sensitive
 from store.shards import Kind
 from store.tables import BatchKind, Model
 from store.view import View
@@ -99,26 +100,40 @@ class Judge:
             sources=sorted(rows["source"].unique()),
             span=(dates[0], dates[-1]) if dates.len() else None,
             inputs=inputs,
-            protected_inputs=sorted(protected),
+            protected_inputs=protected,
             feeds=_feed_shares(rows),
         )
         return validation, cases
 
-    def _scored(self, scorers: Mapping[str, Scorer]) -> tuple[pl.DataFrame, list[Input], set[str]]:
+    def _scored(self, scorers: Mapping[str, Scorer]) -> tuple[pl.DataFrame, list[Input], list[str]]:
         """A scorer's mean stands in where it gave no score."""
         advance = self.progress(f"Judging {self.task.name}", self.cases.height)
         parts: list[pl.DataFrame] = []
-        inputs, protected = [], set[str]()
+        inputs, observed = [], []
         for batch in examples(self.view, self.cases):
             record, smallest = batch.record, self.site.settings.smallest_group
             if not parts:
                 inputs = common_inputs(self.view, record, smallest, self.task.sensitive)
-            protected |= _protected_names(record)
+            observed.append(_protected_observations(record))
             scores = [pl.Series(name, each(record), pl.Float64) for name, each in scorers.items()]
             parts.append(described(record).hstack(self._answers(record)).hstack(scores))
             advance(record.cases.height)
         filled = pl.col(list(scorers)).fill_null(strategy="mean").fill_null(0)
+        protected = self._nameable(pl.concat(observed))
         return self.cases.hstack(pl.concat(parts)).with_columns(filled), inputs, protected
+
+    def _nameable(self, observed: pl.DataFrame) -> list[str]:
+        """Anyone may read the report, so a name must be neither rare nor of addiction care."""
+        found = observed.group_by("name").agg(
+            pl.col("code").unique(), pl.col("subject_id").n_unique()
+        )
+        hidden = self.view.sensitive_codes(set(observed["code"]))
+        return sorted(
+            name
+            for name, codes, patients in found.iter_rows()
+            if patients >= self.site.settings.smallest_group
+            and (self.task.sensitive or not (hidden & {*codes} or is_sensitive(name)))
+        )
 
     @cached_property
     def _recipe(self) -> str | None:
@@ -141,10 +156,15 @@ class Judge:
         return pl.DataFrame([known[key] for key in keys], schema, orient="row")
 
 
-def _protected_names(record: AsOf) -> set[str]:
-    """Of what a source records as an observation, which any method may then read."""
-    names = record.events.filter(kind=Kind.OBSERVATION)["name"].unique()
-    return set(names.filter(names.str.contains(PROTECTED_WORDS)))
+def _protected_observations(record: AsOf) -> pl.DataFrame:
+    """What a source records as an observation, any method may read."""
+    observed = record.events.filter(kind=Kind.OBSERVATION)
+    names = observed["name"].unique()
+    protected = names.filter(names.str.contains(PROTECTED_WORDS))
+    found = observed.filter(pl.col("name").is_in(protected.implode())).select(
+        "case", "name", "code"
+    )
+    return found.join(record.cases, "case").select("name", "code", "subject_id").unique()
 
 
 def _feed_shares(rows: pl.DataFrame) -> dict[str, dict[str, float]]:

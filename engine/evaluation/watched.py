@@ -24,7 +24,7 @@ from store.tables import Ledger
 from store.view import View
 from store.workspace import WORK
 
-LAYOUT = 1  # Of the file. Another number makes it anew.
+LAYOUT = 2  # Of the file. Another number makes it anew.
 MOST_WATCHED = 30_000  # Cases. Beyond that, those of a random sample of patients.
 EVERYONE = 2**63 - 1
 
@@ -38,6 +38,7 @@ class Watched(NamedTuple):
 class Watch:
     view: View
     task: Task
+    version: int  # Its first score of each case is the column `own`.
     inputs: list[Input]
 
     def update(self) -> Watched:
@@ -65,11 +66,15 @@ class Watch:
         found = pl.concat(
             described(each.record, self.inputs) for each in examples(self.view, cases)
         )
-        said = reports.first_published(self.view, self.task.name, set(cases["subject_id"]))
+        key, subjects = ["subject_id", "case_id"], set(cases["subject_id"])
+        own = reports.first_published(self.view, self.task.name, subjects, self.version)
+        said = reports.first_published(self.view, self.task.name, subjects).join(
+            own.select(*key, own="probability"), key, how="left"
+        )
         kept = cases.select(
             "subject_id", "case_id", "prediction_time", "start", "label", "undecided"
         )
-        return with_origin(self.view, kept.hstack(found)).join(said, ["subject_id", "case_id"])
+        return with_origin(self.view, kept.hstack(found)).join(said, key)
 
     def _matured(self, rows: pl.DataFrame, since: int) -> set[int]:
         """Patients whose follow-up has run out since, though nothing of theirs has changed."""
@@ -91,7 +96,7 @@ class Watch:
     def _key(self, head: Ledger | None) -> str:
         """With the ledger's hash, so that the file of a history that was restored away is void."""
         meaning = Terminology.of(self.view).digest, [each.concept for each in self.inputs]
-        return digest(LAYOUT, self.task.digest, *meaning, head and head.hash)
+        return digest(LAYOUT, self.task.digest, self.version, *meaning, head and head.hash)
 
     def _read(self) -> tuple[Watched, int] | None:
         with suppress(OSError, pl.exceptions.PolarsError):

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import polars as pl
 
-from engine.chart.versions import FlagChange
+from engine.chart.versions import NO_VERSION, FlagChange, compared_with
 from engine.methods import load_model
 from engine.progress import Progress
 from engine.records.cohorts import IS_CASE, cohort
@@ -18,29 +18,35 @@ from store.view import View
 
 
 def compare(view: View, task: Task, waiting: Model, progress: Progress) -> None:
-    """Both versions assess today's current cases, so that only the model differs."""
+    """Both versions assess today's current cases, so that only the model differs.
+
+    A suspended version is not run. It flags nobody, so the changes are the new version's flags.
+    """
     live, site = view.live_models[task.name], Site.of(view)
-    if live.facts["task"] != task.digest:
+    against = compared_with(view, task.name)
+    if against != NO_VERSION and live.facts["task"] != task.digest:
         return
-    models = [load_model(view, each, task, site) for each in (live, waiting)]
+    present = None if against == NO_VERSION else load_model(view, live, task, site)
+    proposed = load_model(view, waiting, task, site)
     cases = cohort(view, task).filter(IS_CURRENT & IS_CASE)
     advance = progress(f"Comparing the versions of {task.name}", cases.height)
     still_open = set(cases.filter(pl.col("undecided"))["subject_id"])
     changes = []
     for group in examples(view, cases):
         subjects = group.record.cases["subject_id"]
+        said: list[tuple[float | None, bool]] = [(None, False)] * len(subjects)
+        if present:
+            said = [(each.probability, bool(each.flagged)) for each in present.assess(group.record)]
         changes += [
-            FlagChange(
-                subject, subject in still_open, now.probability, new.probability, bool(new.flagged)
+            FlagChange(subject, subject in still_open, now, new.probability, bool(new.flagged))
+            for subject, (now, is_flagged), new in zip(
+                subjects, said, proposed.assess(group.record), strict=True
             )
-            for subject, now, new in zip(
-                subjects, *(m.assess(group.record) for m in models), strict=True
-            )
-            if bool(now.flagged) != bool(new.flagged)
+            if is_flagged != bool(new.flagged)
         ]
         advance(len(subjects))
     changes.sort(key=lambda each: (not each.is_open, -abs((each.new or 0) - (each.now or 0))))
-    row = {"task": task.name, "version": waiting.version, "against": live.version}
+    row = {"task": task.name, "version": waiting.version, "against": against}
     with Batch.take_over(view.workspace, BatchKind.TRAINING).discarded_unless_sealed() as batch:
         batch.add(
             Comparison, [row | {"patients": cases.height, "changes": list(map(asdict, changes))}]

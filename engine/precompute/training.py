@@ -81,9 +81,12 @@ def new_version(
     view: View,
     task: str,
     fit: Callable[[Path], Mapping[str, Any]],
-    goes_live: Callable[[Model], bool],
+    why_live: Callable[[Model], str | None],
 ) -> Model:
-    """Seal a model version. `fit` fills its folder, and gives its facts and other columns."""
+    """Seal a model version. `fit` fills its folder, and gives its facts and other columns.
+
+    `why_live` gives the ledger's reason for making it live without approval, or None.
+    """
     version = 1 + sum(model.task == task for model in view.models)
     with Batch.take_over(view.workspace, BatchKind.TRAINING).discarded_unless_sealed() as batch:
         folder = batch.path(MODELS, task)
@@ -100,8 +103,8 @@ def new_version(
         # Read afresh, since an admin may have decided something while the model was fitted.
         now = View.of(view.workspace)
         is_undecided = live_version(now, task) == live_version(view, task)
-        if goes_live(model) and is_undecided and task not in now.suspended:
-            row = {"act": ReleaseAct.AUTOMATIC, "reason": "The task had no sound model."}
+        if (reason := why_live(model)) and is_undecided and task not in now.suspended:
+            row = {"act": ReleaseAct.AUTOMATIC, "reason": reason}
             batch.add(Release, [{"task": task, "version": version, **row}])
         batch.seal({"task": task, "version": version})
     return model
@@ -137,13 +140,18 @@ def _new_model(view: View, site: Site, task: Task, rows: pl.DataFrame, progress:
         sound = is_enough(counts) and "refusal" not in facts
         return {"method": task.method, "sound": sound, "sensitive": task.sensitive, "facts": facts}
 
-    def goes_live(new: Model) -> bool:
+    def why_live(new: Model) -> str | None:
         """An unsound one only says why there is no number, which need not be said anew."""
-        if live is None:
-            return True
-        return not live.sound and not ("refusal" in live.facts and "refusal" in new.facts)
+        if live and (live.sound or ("refusal" in live.facts and "refusal" in new.facts)):
+            return None
+        if (before := view.live_models.get(task.name)) and before.sound:
+            return (
+                f"The task was redefined. Version {before.version} learnt the earlier definition, "
+                "and could not go on."
+            )
+        return "The task had no sound model."
 
-    model = new_version(view, task.name, fit, goes_live)
+    model = new_version(view, task.name, fit, why_live)
     if model.sound:
         give_back_memory()
     now = View.of(view.workspace)

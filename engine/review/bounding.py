@@ -10,7 +10,7 @@ from engine.records.tasks import TEMPORAL
 from engine.review.people import Person, Right
 from engine.review.releases import deciding
 from engine.staleness import gate_key, graph_recipe
-from engine.timeline.bound import Answered, ErrorBound, Sample
+from engine.timeline.bound import ANNOTATIONS, VERDICTS, Answered, ErrorBound, Sample
 from engine.timeline.edges import ORDER_TYPES, Claim, Judgement, Rivalry
 from engine.timeline.gates.bounded import CONFIDENCE, WITHHELD
 from engine.timeline.gates.held_out import text_key
@@ -24,7 +24,6 @@ from store.tables import BatchKind, Bound, Edge, SpotCheck
 from store.view import View
 from store.workspace import Workspace
 
-ANNOTATIONS, VERDICTS = "annotations", "reviewers' verdicts"
 LOWEST_RATE, HIGHEST_RATE = 0.001, 0.5
 
 

@@ -7,7 +7,7 @@ from datetime import date
 import polars as pl
 
 from engine.chart import events, published, wording
-from engine.chart.answers import Answer
+from engine.chart.answers import Answer, State
 from engine.chart.brief import case_label
 from engine.chart.patients import Chart
 from engine.records.as_of import CASE_COLUMNS, DROPPED, Records
@@ -21,6 +21,7 @@ from store import access, results
 from store.access import Access, AccessQuery, Use
 from store.reviews import Action
 from store.shards import TIME
+from store.suspension import SUSPENDED
 from store.tables import Assessment, Status
 from store.view import View
 
@@ -120,8 +121,8 @@ def _describe(chart: Chart, before: View, changed: set[Key], is_made: bool) -> l
         Affected(
             tasks[old.task].title,
             case_label(chart, old.case_id, old.prediction_time),
-            _answer(old),
-            _answer(now[key], Staleness.RECORD if now[key].id == old.id else None)
+            _answer(chart.view, old),
+            _answer(chart.view, now[key], Staleness.RECORD if now[key].id == old.id else None)
             if is_made
             else None,
             _viewers(before, old, seen),
@@ -131,7 +132,10 @@ def _describe(chart: Chart, before: View, changed: set[Key], is_made: bool) -> l
     ]
 
 
-def _answer(row: Assessment, staleness: Staleness | None = None) -> Answer:
+def _answer(view: View, row: Assessment, staleness: Staleness | None = None) -> Answer:
+    """The row may have been read as of a moment before its version was suspended."""
+    if (row.task, row.version) in view.withdrawn and row.status is not Status.NOT_APPLICABLE:
+        return Answer(State.SUSPENDED, SUSPENDED)
     return Answer.of(row.status, row.reason, row.probability, row.flagged, staleness)
 
 

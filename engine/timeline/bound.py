@@ -19,6 +19,7 @@ STAKES = np.linspace(0.1, 1, 10)
 RATES = np.arange(1, 1000) / 1000  # To which a bound is rounded up.
 CURVE_POINTS = 40
 MOST_WORTH_ASKING = 20_000  # Documents.
+ANNOTATIONS, VERDICTS = "annotations", "reviewers' verdicts"  # Where a sample comes from.
 
 
 class Answered(NamedTuple):
@@ -68,6 +69,13 @@ class ErrorBound:
             [point(t, _upper_bound(own)) for t, own in errors.items() if len(own)],
             [point(float(t)) for t in np.unique(np.quantile(confidences, cuts))] if sample else [],
         )
+
+    def refutes(self, earlier: "ErrorBound") -> bool:
+        """Whether more is wrong here than that bound promised. A small sample needs more still."""
+        rate = earlier.error_rate
+        allowed = rate * max(self.documents, fewest_documents(rate))
+        at_threshold = (step for step in self.steps if step.threshold == earlier.threshold)
+        return any(step.risk * self.documents > allowed for step in at_threshold)
 
 
 def certifies(errors: NDArray[np.float64], rate: float, repeats: float = 1) -> bool:

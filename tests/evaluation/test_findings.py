@@ -69,12 +69,13 @@ def validated(rows):
     return judge_groups(cases, performance(cases, 11), 11)[1]
 
 
-def monitored(rows, clock=Clock.CALENDAR):
+def monitored(rows, clock=Clock.CALENDAR, own="probability"):
     overall = SimpleNamespace(
         rate=Estimate(0.15, 0, 1), model=SimpleNamespace(auroc=Estimate(0.76, 0, 1))
     )
     validation = SimpleNamespace(smallest_group=11, overall=overall, inputs=INPUTS)
-    return over_time(rows, validation, list(feeds.outages(rows, source(clock=clock), USUAL)))
+    faults = list(feeds.outages(rows, source(clock=clock), USUAL, 11))
+    return over_time(rows.with_columns(own=own), validation, faults)
 
 
 def planted(rows, where, **columns):
@@ -147,6 +148,34 @@ def test_a_feed_that_came_back_is_a_past_fault():
     (fault,) = monitored(planted(ward(2), in_march, note=False)).faults
     assert (fault.feed, fault.is_ongoing) == ("note", False)
     assert fault.times[1] - fault.times[0] < timedelta(days=35)
+
+
+@pytest.mark.parametrize("one_in", [2, 3, 4])
+def test_one_sites_lost_feed_is_one_fault_that_lasts(one_in):
+    is_north = pl.col("patient") % one_in == 0
+    rows = ward(2).with_columns(Site=pl.when(is_north).then(pl.lit("north")).otherwise("source"))
+    (fault,) = monitored(planted(rows, is_north & IS_LATE, lab=False)).faults
+    assert (fault.site, fault.feed, fault.is_ongoing) == ("north", "lab", True)
+    assert abs(fault.times[0] - CHANGE) <= timedelta(days=5)
+
+
+def test_a_site_that_never_had_a_feed_has_not_lost_it():
+    is_clinic = pl.col("patient") % 10 == 0
+    rows = planted(ward(2), is_clinic, Site=pl.lit("clinic"), note=False)
+    assert monitored(rows).faults == []
+
+
+def test_a_past_fault_does_not_hide_a_later_drift():
+    in_march = pl.col("date").dt.truncate("1mo") == datetime(2023, 3, 1)
+    thinned = IS_LATE & (pl.col("patient") % 2 == 0)
+    found = monitored(planted(ward(2), in_march | thinned, note=False))
+    assert any(each.startswith("Drift in notes on record") for each in found.findings)
+
+
+def test_a_version_is_not_blamed_for_the_scores_of_an_earlier_one():
+    rows = planted(ward(1).with_columns(own="probability"), IS_LATE, probability=pl.col("own") / 4)
+    assert monitored(rows).findings
+    assert monitored(rows, own="own").findings == []
 
 
 def test_without_dates_a_load_is_compared_with_those_before():

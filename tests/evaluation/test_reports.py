@@ -5,13 +5,16 @@ import re
 import shutil
 from dataclasses import replace
 
+import polars as pl
 import pytest
 
+from engine.chart import faults
 from engine.chart.trust import Dossier
 from engine.evaluation import watched
 from engine.evaluation.inputs import described, with_groups, with_origin
 from engine.evaluation.monitoring import monitor
 from engine.evaluation.report import evaluate
+from engine.evaluation.stored import Fault
 from engine.ingest.options import IngestOptions
 from engine.ingest.run import ingest
 from engine.precompute.reporting import validate_waiting
@@ -21,6 +24,7 @@ from engine.progress import silent
 from engine.records.cohorts import cohort
 from engine.records.examples import examples
 from engine.records.tasks import load_tasks
+from engine.review.exports.tables import assessments_table
 from engine.review.people import operator
 from engine.review.releases import suspend
 from store import access, reports
@@ -86,6 +90,29 @@ def test_patients_without_the_feed_do_not_look_healthy(outage, open_page):
     brief = open_page(workspace, "brief", patient=earlier).text
     assert "Usual here" in brief
     assert "No feed" not in brief
+
+
+def test_the_export_cautions_the_estimates_that_a_fault_touches(outage):
+    table = assessments_table(View.of(outage[0]), [TASK]).filter(status="answered")
+    cautioned = table.filter(pl.col("reason").str.contains("No feed of lab results"))
+    assert "new5" in cautioned["patient_id"]
+    assert cautioned.height < table.height / 4
+
+
+def test_a_sites_fault_cautions_only_those_who_were_there(hospital, monkeypatch):
+    hospital.stay("first", 1, 3, facility="NORTH")
+    hospital.stay("second", 10, 12, facility="Main")
+    hospital.stay("unnamed", 1, 3, "q")
+    hospital.ingest()
+    span = hospital.time(0), hospital.time(20)
+    lost = Fault(source="tables", feed="lab", site="North", message="", is_ongoing=True, times=span)
+    monkeypatch.setattr(faults, "_faults", lambda *_: [lost])
+    cases = [
+        faults.Scored(hospital.subject(patient), hospital.time(day), False)
+        for patient, day in (("p", 3), ("p", 12), ("q", 3))
+    ]
+    assert faults.cautions(hospital.view, TASK, cases) == {cases[0]: "No feed of lab results"}
+    assert faults.cautions(hospital.view, TASK, cases[2:]) == {}
 
 
 def test_a_nights_update_equals_starting_again_as_outcomes_mature(outage, tmp_path, monkeypatch):

@@ -7,7 +7,9 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+from engine.chart.versions import decisions
 from engine.cli.main import app
+from engine.evaluation.stored import read_validation
 from engine.evaluation.suspects import strengths
 from engine.ingest.options import IngestOptions
 from engine.ingest.run import ingest
@@ -101,6 +103,25 @@ def test_an_accepted_input_stays_and_the_record_says_so(tmp_path):
     (model,) = precompute(workspace, ["relapsed"]).trained
     assert model.sound
     assert model.facts["checks"][0]["finding"].endswith("An admin accepted it.")
+
+    releases.rule_on_input(ADMIN, workspace, "relapsed", "ward_remark", True, "On second thoughts")
+    precompute(workspace, ["relapsed"])
+    assert decisions(View.of(workspace), "relapsed")[0].why.startswith("The task was redefined.")
+
+
+def test_protected_inputs_that_are_rare_or_sensitive_are_not_named(tmp_path):
+    workspace = site_with(tmp_path, lambda _: "same")
+    names = ["Insurance", "Methadone in pregnancy", "Religion"]
+    table = pl.read_csv(tmp_path / "stays.csv").with_columns(
+        pl.when(pl.col("id") < size).then(pl.lit("yes")).alias(name)
+        for name, size in zip(names, (50, 50, 3), strict=True)
+    )
+    table.write_csv(tmp_path / "stays.csv")
+    mapping = tmp_path / "stays.toml"
+    mapping.write_text(mapping.read_text().replace('["Ward_Remark"]', str(names)))
+    ingest(workspace, [tmp_path / "stays.csv"], IngestOptions(mapping=mapping))
+    (model,) = precompute(workspace, ["relapsed"]).trained
+    assert read_validation(View.of(workspace), model).protected_inputs == ["Insurance"]
 
 
 def test_a_word_that_gives_the_outcome_away_is_named_with_its_column(tmp_path):

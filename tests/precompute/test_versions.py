@@ -10,8 +10,9 @@ from engine.chart.answers import State
 from engine.chart.brief import card, patient_questions
 from engine.chart.patients import Chart
 from engine.chart.versions import FlagChanges, Stage, decisions, stage_of, waiting_version
+from engine.evaluation.watched import Watch
 from engine.precompute.run import precompute
-from engine.precompute.training import train
+from engine.precompute.training import compare_again, train
 from engine.records.tasks import load_tasks
 from engine.review import releases
 from engine.review.audit import AuditQuery, search_log
@@ -104,9 +105,21 @@ def test_a_waiting_version_foretells_its_flags_and_can_be_taken_back(workspace):
     assert not precompute(workspace, [TASK]).published
     foretold = FlagChanges.of(view, second).changes
 
+    releases.suspend(ADMIN, workspace, TASK, "Until the next is ready")
+    assert FlagChanges.of(View.of(workspace), second).changes == []
+    compare_again(workspace, TASK)
+    alone = FlagChanges.of(View.of(workspace), second)
+    assert ({each.now for each in alone.changes}, alone.is_outdated) == ({None}, False)
+    releases.resume(ADMIN, workspace, TASK, "It will do")
+
     releases.approve(ADMIN, workspace, TASK, 2, "Newer data")
     precompute(workspace, [TASK])
     after = flagged(workspace)
+    assert {each.subject for each in alone.changes} == after
+    now = View.of(workspace)
+    watched = Watch(now, load_tasks(now)[TASK], 2, []).update().rows
+    published = set(exported(workspace)["probability"].drop_nulls())
+    assert set(watched["own"].drop_nulls()) == published != set(watched["probability"].drop_nulls())
     assert {each.subject for each in foretold if each.flagged} == after - before != set()
     assert {each.subject for each in foretold if not each.flagged} == before - after
 

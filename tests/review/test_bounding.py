@@ -5,11 +5,12 @@ import pytest
 from engine.chart.bound import BoundNote
 from engine.chart.patients import one_chart
 from engine.chart.provenance import provenance
-from engine.precompute import gate_training
+from engine.precompute import gate_training, training
 from engine.precompute.run import precompute
 from engine.progress import silent
 from engine.review import bounding, releases
 from engine.text.spans import Span
+from engine.timeline.bound import ANNOTATIONS, VERDICTS, Answered
 from engine.timeline.gates import held_out
 from engine.timeline.gates.brat import Document
 from engine.timeline.gates.corpus import Example
@@ -102,6 +103,39 @@ def test_a_suspended_gate_gives_no_order_and_the_facts_stand(noted):
         gate_training.gate_for(noted.workspace.folder, silent)
     releases.resume(ADMIN, noted.workspace, "temporal", "It does not")
     assert kinds() == before
+
+
+def test_a_suspended_default_gates_orders_stay_hidden_under_the_next_version(noted, monkeypatch):
+    def kinds():
+        found = set(edges.edge_counts(noted.view)["type"])
+        return found & {EdgeType.BEFORE, EdgeType.AFTER, EdgeType.DISAGREES}
+
+    def fit(folder):
+        folder.mkdir()
+        (folder / "gate.json").write_text("{}")
+        facts = {"gate": {"version": "abc"}, "learnt": []}
+        return {"method": "timeline", "sound": True, "sensitive": False, "facts": facts}
+
+    releases.suspend(ADMIN, noted.workspace, "temporal", "It misreads our notes")
+    training.new_version(noted.view, "temporal", fit, lambda _: None)
+    releases.approve(ADMIN, noted.workspace, "temporal", 1, "Adapted")
+    assert kinds() == set()
+    chat = ScriptedGate(GateId("chat", "1"), Relation.AFTER)  # No model row names it either.
+    monkeypatch.setattr(gate_training, "open_gate", lambda *_: chat)
+    precompute(noted.workspace, ["temporal"])
+    assert kinds() == {EdgeType.AFTER}
+
+
+def test_each_sample_has_its_own_promise_until_a_later_one_refutes_it(hospital):
+    def promise(source, right, wrong):
+        sample = [[Answered(0.97, n < wrong)] for n in range(right + wrong)]
+        bounding.set_bound(ADMIN, hospital.view, sample, source, 0.1, "Sampled")
+        return BoundNote.of(hospital.view).sentences[-1]
+
+    assert promise(VERDICTS, 80, 0).startswith("Draw a patient at random")
+    assert promise(ANNOTATIONS, 80, 0).startswith("At most 10 in 100 of a document's")
+    assert promise(ANNOTATIONS, 2, 1).startswith("At most 10 in 100")
+    assert promise(ANNOTATIONS, 60, 20).startswith("No error rate is guaranteed")
 
 
 def annotated(count, relation=Relation.BEFORE):

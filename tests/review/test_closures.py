@@ -13,7 +13,7 @@ from engine.precompute.training import train
 from engine.review import actions, impact
 from engine.review.history import own_disputes
 from engine.review.queue import Pile, Queue
-from engine.review.releases import approve
+from engine.review.releases import approve, suspend
 from engine.review.targets import reference, require_matter
 from engine.text.concepts import ConceptKind
 from store import access, reviews
@@ -167,6 +167,9 @@ def test_the_reviewer_sees_what_it_reaches_and_who_saw_that(case):
         reached.viewers,
         State.ESTIMATED,
     )
+    suspend(ADMIN, case.workspace, "readmission", "Under review")
+    (withheld,) = impact.aftermath(REVIEWER, case.chart(), action)
+    assert (withheld.said.state, withheld.said.probability) == (State.SUSPENDED, None)
 
 
 def test_a_closure_during_a_run_leaves_that_runs_result_stale(case, monkeypatch):

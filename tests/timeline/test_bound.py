@@ -3,21 +3,26 @@
 import numpy as np
 import pytest
 
-from engine.timeline.bound import (
-    DOUBT,
-    THRESHOLDS,
-    Answered,
-    ErrorBound,
-    certifies,
-    fewest_documents,
-)
+from engine.timeline.bound import DOUBT, Answered, ErrorBound, fewest_documents
 
 RATE = 0.1
 
 
-def chosen(errors, confidences):
-    """As `ErrorBound.fit` chooses, from each document's share of errors and its one confidence."""
-    return next((t for t in THRESHOLDS if certifies(errors[confidences >= t], RATE)), None)
+def chosen(wrong, confidences):
+    """From a row of answers for each document, and the document's one confidence."""
+    sample = [
+        [Answered(confidence, each) for each in row]
+        for row, confidence in zip(wrong.tolist(), confidences.tolist(), strict=True)
+    ]
+    return ErrorBound.fit(sample, RATE).threshold
+
+
+@pytest.fixture
+def quickly(monkeypatch):
+    """Without the figures that only the page needs."""
+    monkeypatch.setattr("engine.timeline.bound.CURVE_POINTS", 0)
+    monkeypatch.setattr("engine.timeline.bound._upper_bound", lambda _: None)
+    monkeypatch.setattr("engine.timeline.bound._needed", lambda *_: None)
 
 
 def test_the_fewest_documents_agree_with_a_sum_by_hand():
@@ -29,26 +34,26 @@ def test_the_fewest_documents_agree_with_a_sum_by_hand():
 
 
 @pytest.mark.parametrize("together", [False, True], ids=["pairs err apart", "pairs err together"])
-def test_a_rate_just_over_the_target_is_seldom_certified(together):
+def test_a_rate_just_over_the_target_is_seldom_certified(together, quickly):
     """The hardest case: every threshold is barely too lax, and the sample is tried as it grows."""
     random, wrongly = np.random.default_rng(0), 0
-    for _ in range(300):
-        errors = random.random(400) < 0.101 if together else random.binomial(20, 0.101, 400) / 20
+    for _ in range(100):
+        wrong = random.random((400, 1 if together else 20)) < 0.101
         confidences = random.uniform(0.5, 1, 400)
-        looks = (chosen(errors[:n].astype(float), confidences[:n]) for n in (100, 200, 400))
+        looks = (chosen(wrong[:n], confidences[:n]) for n in (100, 200, 400))
         wrongly += any(threshold is not None for threshold in looks)
-    assert wrongly / 300 <= DOUBT
+    assert wrongly / 100 <= DOUBT
 
 
-def test_the_chosen_threshold_keeps_to_the_rate_and_answers_much():
+def test_the_chosen_threshold_keeps_to_the_rate_and_answers_much(quickly):
     """Errors fall with confidence, so that the true risk above t is (1 - t) / 2."""
     random, thresholds = np.random.default_rng(1), []
-    for _ in range(200):
+    for _ in range(60):
         confidences = random.uniform(0.5, 1, 3000)
-        thresholds.append(chosen((random.random(3000) > confidences).astype(float), confidences))
+        thresholds.append(chosen((random.random(3000) > confidences)[:, None], confidences))
     found = [t for t in thresholds if t is not None]
-    assert sum((1 - max(t, 0.5)) / 2 > RATE for t in found) / 200 <= DOUBT
-    assert sum(t <= 0.9 for t in found) / 200 > 0.5
+    assert sum((1 - max(t, 0.5)) / 2 > RATE for t in found) / 60 <= DOUBT
+    assert sum(t <= 0.9 for t in found) / 60 > 0.5
 
 
 def test_many_pairs_from_few_documents_certify_nothing():

@@ -5,6 +5,7 @@ from typing import TextIO
 
 import polars as pl
 
+from engine.chart.faults import MAY_BE_LOW, Scored, cautions, has_faults
 from engine.records.cohorts import cohort
 from engine.records.tasks import Task
 from store import results
@@ -18,7 +19,9 @@ _NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
 def assessments_table(view: View, tasks: Collection[str]) -> pl.DataFrame:
     """The latest assessment of every case. A source without dates gets no prediction time."""
-    return results.all_assessments(view, tasks).select(
+    table = results.all_assessments(view, tasks)
+    parts = [_with_cautions(view, each) for each in table.partition_by("task")]
+    return pl.concat(parts or [table]).select(
         "patient_id",
         "case_id",
         "task",
@@ -29,6 +32,24 @@ def assessments_table(view: View, tasks: Collection[str]) -> pl.DataFrame:
         "reason",
         "source",
     )
+
+
+def _with_cautions(view: View, rows: pl.DataFrame) -> pl.DataFrame:
+    """One task's. An estimate that a missing feed touches says so in its reason."""
+    task = rows["task"][0]
+    if not has_faults(view, task):
+        return rows
+    standings = results.standings(view, task, set(rows["subject_id"]))
+    still_open = {(subject, each.case_id) for subject, each in standings.items() if each.undecided}
+    cases = [
+        Scored(subject, moment, (subject, case) in still_open)
+        for subject, case, moment in rows.select("subject_id", "case_id", "prediction_time").rows()
+    ]
+    found = cautions(view, task, cases)
+    words = pl.Series([found.get(case) for case in cases], dtype=pl.String) + f", {MAY_BE_LOW}"
+    is_touched = pl.col("probability").is_not_null() & pl.lit(words).is_not_null()
+    cautioned = pl.concat_str("reason", pl.lit(words), separator=" ", ignore_nulls=True)
+    return rows.with_columns(reason=pl.when(is_touched).then(cautioned).otherwise("reason"))
 
 
 def cohort_table(view: View, task: Task) -> pl.DataFrame:
