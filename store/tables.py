@@ -70,7 +70,7 @@ class Act(StrEnum):
 
 
 class ReleaseAct(StrEnum):
-    AUTOMATIC = "automatic"  # The task had no sound model.
+    AUTOMATIC = "automatic"  # By training, without approval.
     APPROVE = "approve"
     ROLL_BACK = "roll back"
     SUSPEND = "suspend"

@@ -7,13 +7,13 @@ from typing import Any
 from engine.precompute.training import new_version
 from engine.progress import Progress
 from engine.records.tasks import TEMPORAL
-from engine.review.bounding import ANNOTATIONS, checked_rate, learnt_texts, set_bound
+from engine.review.bounding import checked_rate, learnt_texts, set_bound
 from engine.review.people import Person
 from engine.review.releases import checked_reason
 from engine.settings import load_settings
 from engine.site import Site
 from engine.staleness import gate_threshold
-from engine.timeline.bound import ErrorBound
+from engine.timeline.bound import ANNOTATIONS, ErrorBound
 from engine.timeline.gates import held_out
 from engine.timeline.gates.bounded import Bounded
 from engine.timeline.gates.brat import read_brat
@@ -72,11 +72,13 @@ def adapt(workspace: Workspace, annotations: Path, progress: Progress) -> Model:
             facts |= {} if holds else {"refusal": f"{finding} {REMEDY}"}
             return {"method": "timeline", "sound": holds, "sensitive": False, "facts": facts}
 
-        def goes_live(new: Model) -> bool:
+        def why_live(new: Model) -> str | None:
             is_first = all(release.task != TEMPORAL for release in view.releases)
-            return is_first and new.sound and new.facts["contest"]["lead"] >= 0
+            if is_first and new.sound and new.facts["contest"]["lead"] >= 0:
+                return "The first adapted gate did at least as well as the default one."
+            return None
 
-        return new_version(view, TEMPORAL, fit, goes_live)
+        return new_version(view, TEMPORAL, fit, why_live)
 
 
 def bound_by_annotations(

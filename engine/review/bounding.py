@@ -10,7 +10,7 @@ from engine.records.tasks import TEMPORAL
 from engine.review.people import Person, Right
 from engine.review.releases import deciding
 from engine.staleness import gate_key, graph_recipe
-from engine.timeline.bound import ANNOTATIONS, VERDICTS, Answered, ErrorBound, Sample
+from engine.timeline.bound import VERDICTS, Answered, ErrorBound, Sample
 from engine.timeline.edges import ORDER_TYPES, Claim, Judgement, Rivalry
 from engine.timeline.gates.bounded import CONFIDENCE, WITHHELD
 from engine.timeline.gates.held_out import text_key
