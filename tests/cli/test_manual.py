@@ -18,7 +18,8 @@ from tests.store.freezing import found, thaw
 
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 # These have tests of their own, so here only their words and options are checked.
-TESTED_ELSEWHERE = ("serve", "--scheduler", "prepare", "bound", "ehrshot", "--ablations")
+TESTED_ELSEWHERE = {"serve", "prepare", "bound", "ehrshot"}
+TESTED_ELSEWHERE |= {"--scheduler", "--ablations", "--annotations"}
 FILES = {
     "EXTRACT/events.csv": "patient_id,time,name,value\np1,2020-03-02 08:00,Sodium,131\n",
     "consult.csv": "patient_id,time,text\np0,2022-01-05 09:00,He wants alcohol detoxification.\n",
@@ -56,7 +57,7 @@ def test_the_commands_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     stand_ins = {"P": "p0", "NAME": "tables", "N": "2", "2": "4", "TIME": "2999-01-01"}
     stand_ins |= {"NOTE": found(folder, "p0", "Note"), "/backups/2031-05-17": "backup"}
     for words, given in commands_in(page):
-        only_checked = ["--help"] if set(words) & set(TESTED_ELSEWHERE) else []
+        only_checked = ["--help"] if set(words) & TESTED_ELSEWHERE else []
         chartproof(folder, *(stand_ins.get(w, w) for w in words), *only_checked, given=given)
 
 

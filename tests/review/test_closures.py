@@ -173,10 +173,16 @@ def test_the_reviewer_sees_what_it_reaches_and_who_saw_that(case):
 
 
 def test_a_closure_during_a_run_leaves_that_runs_result_stale(case, monkeypatch):
-    write, target = run._write, case.target("Creatinine: 4.5")
+    write, targets = run._write, [case.target("Creatinine: 4.5")]
     case.event("Sodium", ADMITTED + 3, 140)
+
+    def close_then_write(*rows):
+        if targets:
+            close(case, targets.pop())
+        write(*rows)
+
     with monkeypatch.context() as patch:
-        patch.setattr(run, "_write", lambda *rows: (close(case, target), write(*rows)))
+        patch.setattr(run, "_write", close_then_write)
         assert case.night().published
     assert state(case) is State.STALE
     case.night()

@@ -16,7 +16,7 @@ from store.workspace import Workspace
 
 def release(workspace, version, seal=True):
     batch = Batch.begin(workspace, BatchKind.RELEASE)
-    batch.add(Release, [{"task": "t", "version": version, "reason": "why"}])
+    batch.add(Release, [{"task": "t", "version": version, "act": "approve", "reason": "why"}])
     if seal:
         batch.seal({})
     return batch
@@ -71,7 +71,7 @@ def test_rows_are_unseen_until_sealed_and_a_view_never_moves(hospital):
     batch.seal({})
     assert (versions(before), versions(View.of(workspace))) == ([], [1])
     with pytest.raises(sqlite3.Error, match="append-only"):
-        batch.add(Release, [{"task": "t", "version": 2, "reason": "late"}])
+        batch.add(Release, [{"task": "t", "version": 2, "act": "approve", "reason": "late"}])
 
 
 def test_a_row_becomes_known_when_it_is_sealed(tmp_path):
