@@ -15,6 +15,7 @@ from store.errors import BadInput
 
 APP = Path(__file__).parents[2] / "app.py"
 LOOPBACK = "127.0.0.1"
+ALREADY_BUILT = "The demo is already built."
 PORTS = range(8501, 8600)
 
 Port = Annotated[
@@ -65,11 +66,8 @@ def demo(
 
     with Workspace.tentative(context.obj) as workspace, progress_bars(logged=True) as progress:
         report = build_demo(workspace, patients, progress)
-    say(
-        "\n".join(describe_run(View.of(workspace), report))
-        if report
-        else "The demo is already built."
-    )
+    for line in describe_run(View.of(workspace), report) if report else [ALREADY_BUILT]:
+        say(line)
     if not no_serve:
         serve(context, port)
 

@@ -26,6 +26,7 @@ EVENTS_PER_PATIENT_AT_LEAST = 100  # So that a portion of tiny records is not al
 EVENTS_PER_READER_AT_LEAST = 2_500  # Reading one patient's notes costs about as much.
 PORTIONS_PER_WORKER = 4  # So that none waits long for the last.
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
+LARGEST_SHARED_PORTION = 250_000  # Events. With twice that, two workers took more than 4 GB.
 SMALLEST_PORTION = 5_000  # Events.
 
 Portion = dict[str, list[int]]  # The patients who are due, by task.
@@ -127,8 +128,8 @@ def weighed(view: View, due: Mapping[str, Collection[int]]) -> pl.DataFrame:
 def portions(patients: pl.DataFrame, due: Mapping[str, set[int]], workers: int) -> list[Portion]:
     """Runs of patients in the order of the shards, so that each reads a file or two."""
     shared_out = int(patients["events"].sum()) // (PORTIONS_PER_WORKER * workers)
-    size = EVENTS_PER_GROUP if workers == 1 else max(shared_out, SMALLEST_PORTION)
-    groups = patient_groups(patients, min(size, EVENTS_PER_GROUP))
+    size = min(max(shared_out, SMALLEST_PORTION), LARGEST_SHARED_PORTION)
+    groups = patient_groups(patients, EVENTS_PER_GROUP if workers == 1 else size)
     return [
         {task: [s for s in group["subject_id"] if s in theirs] for task, theirs in due.items()}
         for group in groups
