@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +11,7 @@ from engine.hashing import digest
 from engine.hooks import hook
 from engine.records.as_of import Records
 from engine.records.cohorts import IS_CASE, cohort
-from engine.records.tasks import TEMPORAL, Task
+from engine.records.tasks import TEMPORAL, Task, load_tasks
 from engine.records.terminology import Terminology
 from engine.settings import load_settings
 from engine.site import Site
@@ -62,7 +63,7 @@ def stale_cases(
     touched = results.touched_subjects(view, task.name, current_recipe, subjects)
     if not touched:
         return {}
-    now = case_inputs(view, task, touched, Records.load(view, touched))
+    now = _inputs_now(view, task.name, tuple(touched), task.digest, Terminology.of(view).digest)
 
     stale: dict[tuple[int, str | None], Staleness] = {}
     for row in results.assessments(view, task.name, touched).iter_rows(named=True):
@@ -76,6 +77,14 @@ def stale_cases(
         if latest.get(subject) != standing.case_id:
             stale[subject, standing.case_id] = Staleness.RECORD
     return stale
+
+
+@lru_cache(maxsize=64)
+def _inputs_now(
+    view: View, task: str, subjects: tuple[int, ...], *_site_files: str
+) -> dict[tuple[int, str], str]:
+    """Kept, or each of a patient's pages would read their whole record again for each question."""
+    return case_inputs(view, load_tasks(view)[task], subjects, Records.load(view, subjects))
 
 
 def case_inputs(
