@@ -53,7 +53,7 @@ class GraphRun:
         notes = current_notes(self.view, subjects)
         rows: Rows = defaultdict(list)
         held, closures = defaultdict(list), defaultdict(list)
-        for edge in edges.edges(self.view, subjects):
+        for edge in edges.edges_to_resolve(self.view, subjects):
             held[edge.subject_id].append(edge)
         for closure in self.view.closures(subjects):
             closures[closure.subject_id].append(closure)

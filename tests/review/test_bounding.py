@@ -8,7 +8,8 @@ from engine.chart.provenance import provenance
 from engine.precompute import gate_training, training
 from engine.precompute.run import precompute
 from engine.progress import silent
-from engine.review import bounding, releases
+from engine.review import actions, bounding, releases
+from engine.review.targets import Target
 from engine.text.spans import Span
 from engine.timeline.bound import ANNOTATIONS, VERDICTS, Answered
 from engine.timeline.gates import held_out
@@ -18,7 +19,7 @@ from engine.timeline.gates.verdict import GateId, Pair, Reading, Reason, Relatio
 from store import edges
 from store.errors import AlreadyDone, BadInput, NotAllowed
 from store.suspension import GATE_SUSPENDED
-from store.tables import EdgeType
+from store.tables import EdgeType, TargetKind
 from tests.fixtures.ward import ADMIN, CLINICIAN, REVIEWER, ScriptedGate
 
 SURE = "Pneumonia was diagnosed, and then ceftriaxone was started."
@@ -105,11 +106,7 @@ def test_a_suspended_gate_gives_no_order_and_the_facts_stand(noted):
     assert kinds() == before
 
 
-def test_a_suspended_default_gates_orders_stay_hidden_under_the_next_version(noted, monkeypatch):
-    def kinds():
-        found = set(edges.edge_counts(noted.view)["type"])
-        return found & {EdgeType.BEFORE, EdgeType.AFTER, EdgeType.DISAGREES}
-
+def replace_the_suspended_gate(noted, monkeypatch, gate):
     def fit(folder):
         folder.mkdir()
         (folder / "gate.json").write_text("{}")
@@ -119,11 +116,43 @@ def test_a_suspended_default_gates_orders_stay_hidden_under_the_next_version(not
     releases.suspend(ADMIN, noted.workspace, "temporal", "It misreads our notes")
     training.new_version(noted.view, "temporal", fit, lambda _: None)
     releases.approve(ADMIN, noted.workspace, "temporal", 1, "Adapted")
-    assert kinds() == set()
+    monkeypatch.setattr(gate_training, "open_gate", lambda *_: gate)
+
+
+def test_a_suspended_default_gates_orders_stay_hidden_under_the_next_version(noted, monkeypatch):
+    def kinds():
+        found = set(edges.edge_counts(noted.view)["type"])
+        return found & {EdgeType.BEFORE, EdgeType.AFTER, EdgeType.DISAGREES}
+
     chat = ScriptedGate(GateId("chat", "1"), Relation.AFTER)  # No model row names it either.
-    monkeypatch.setattr(gate_training, "open_gate", lambda *_: chat)
+    replace_the_suspended_gate(noted, monkeypatch, chat)
+    assert kinds() == set()
     precompute(noted.workspace, ["temporal"])
     assert kinds() == {EdgeType.AFTER}
+
+
+class ByCue(ScriptedGate):
+    def judge(self, pairs):
+        said = (Relation.BEFORE if "then" in pair.text else Relation.AFTER for pair in pairs)
+        return [Reading(each, 0.9).signed(self.identity) for each in said]
+
+
+def test_an_order_closed_under_a_suspended_gate_stays_closed_under_the_next(hospital, monkeypatch):
+    def open_after_a_run():
+        precompute(hospital.workspace, ["temporal"])
+        return set(edges.edge_counts(hospital.view).filter(closed=False)["type"])
+
+    monkeypatch.setattr(gate_training, "open_gate", lambda *_: ByCue())
+    hospital.note("first", 1, SURE)
+    hospital.note("second", 2, UNSURE)
+    hospital.ingest()
+    conflict = {EdgeType.BEFORE, EdgeType.CONTRADICTS}
+    assert conflict < (kinds := open_after_a_run())
+    chart = one_chart(hospital.view, "p", None)
+    (order,) = (e for e in edges.edges(chart.view, [chart.subject]) if e.type == EdgeType.BEFORE)
+    actions.close(REVIEWER, chart, Target(TargetKind.EDGE, order.edge_id), "Misread", None)
+    replace_the_suspended_gate(hospital, monkeypatch, ByCue(GateId("chat", "1")))
+    assert open_after_a_run() == kinds - conflict
 
 
 def test_each_sample_has_its_own_promise_until_a_later_one_refutes_it(hospital):
