@@ -2,7 +2,6 @@
 
 from components.markup import Html, div, span
 from engine.chart.answers import Answer, State
-from engine.chart.faults import MAY_BE_LOW
 
 CLOSE_CALLS = (
     "Close estimates can differ in their flag: each patient is scored by one of several models, "
@@ -33,8 +32,8 @@ def fault(answer: Answer, in_full: bool = False) -> Html | None:
     """It takes the scale's place, since a short bar would look healthy."""
     if not answer.fault:
         return None
-    words = f"⚠ {answer.fault}" + f", {MAY_BE_LOW}" * in_full
-    return div("cp-caution cp-two-lines", words, title=f"{answer.fault}, {MAY_BE_LOW}")
+    words = f"⚠ {answer.caution if in_full else answer.fault}"
+    return div("cp-caution cp-two-lines", words, title=answer.caution)
 
 
 def scale(answer: Answer, usual: float | None) -> Html | None:

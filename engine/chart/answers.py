@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from engine.chart import wording
+from engine.chart.faults import MAY_BE_LOW
 from engine.staleness import Staleness
 from store.suspension import SUSPENDED
 from store.tables import Status
@@ -57,6 +58,10 @@ class Answer:
         return cls(
             state, reason or "", probability, bool(flagged), fault * (state is State.ESTIMATED)
         )
+
+    @property
+    def caution(self) -> str:
+        return self.fault and f"{self.fault}, {MAY_BE_LOW}"
 
     @property
     def headline(self) -> str:

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from engine.chart import faults
+from engine.chart.patients import one_chart
 from engine.chart.trust import Dossier
 from engine.evaluation import watched
 from engine.evaluation.inputs import described, with_groups, with_origin
@@ -24,6 +25,7 @@ from engine.progress import silent
 from engine.records.cohorts import cohort
 from engine.records.examples import examples
 from engine.records.tasks import load_tasks
+from engine.review.exports.patient import Form, export_patient
 from engine.review.exports.tables import assessments_table
 from engine.review.people import operator
 from engine.review.releases import suspend
@@ -34,6 +36,7 @@ from store.verify import verify
 from store.view import View
 from store.workspace import WORK, Workspace
 from tests.fixtures.hospital import Hospital
+from tests.fixtures.ward import ADMIN
 
 TASK, TODAY = "readmission", 1767
 VITALS = {"Heart rate": 88, "Respiratory rate": 18, "Temperature": 37, "Oxygen saturation": 95}
@@ -97,6 +100,12 @@ def test_the_export_cautions_the_estimates_that_a_fault_touches(outage):
     cautioned = table.filter(pl.col("reason").str.contains("No feed of lab results"))
     assert "new5" in cautioned["patient_id"]
     assert cautioned.height < table.height / 4
+
+
+@pytest.mark.parametrize("form", Form)
+def test_a_patients_export_carries_the_caution(outage, form):
+    chart = one_chart(View.of(outage[0]), "new5", None)
+    assert re.search("No feed of lab results.*may be higher", export_patient(ADMIN, chart, form))
 
 
 def test_a_sites_fault_cautions_only_those_who_were_there(hospital, monkeypatch):

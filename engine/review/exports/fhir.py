@@ -71,6 +71,8 @@ def _assessed(dossier: Dossier, finding: Finding) -> Iterator[tuple[str, Resourc
             "qualitativeRisk": {"text": "Flagged" if card.answer.flagged else "Not flagged"},
         }
         assessment["prediction"] = [prediction]
+        if cautions := list(filter(None, (card.answer.caution, card.model.caution))):
+            assessment["note"] = [{"text": each} for each in cautions]
     yield key, assessment
     yield (
         model,

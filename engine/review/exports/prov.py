@@ -92,6 +92,7 @@ def _assessed(built: _Document, finding: Finding) -> None:
         case=finding.case.id,
         state=answer.state,
         probability=answer.probability,
+        caution=answer.caution or None,
         inputFingerprint=finding.row.fingerprint,
     )
     sources = {
