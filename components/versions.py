@@ -12,6 +12,7 @@ from components.report import draw_blocks
 from components.reviewing import attempt
 from components.rows import one_page
 from engine.chart import versions
+from engine.chart.definitions import edit_not_in_force, what_approval_changes
 from engine.chart.versions import FlagChanges, Stage
 from engine.model_versions import earlier_version, live_version, name_of
 from engine.review import releases
@@ -33,6 +34,8 @@ def draw_versions(view: View, task: str) -> None:
     with listing:
         if not models:
             notice("No versions yet", versions.how_to_train(task))
+        if not waiting and (edit := edit_not_in_force(view, task)):
+            show(div("cp-caution", edit))
         cards = st.container()
         for model in models[one_page(len(models), VERSIONS_PER_PAGE, f"versions-{task}")]:
             with cards:
@@ -58,6 +61,8 @@ def _draw_version(view: View, model: Model, is_compared: bool) -> None:
             if stage is Stage.REFUSED
             else None,
         )
+        if is_compared and (redefined := what_approval_changes(view, model)):
+            show(div("cp-caution", redefined))
         if is_compared and (changes := FlagChanges.of(view, model)):
             _draw_changes(changes, model)
         if checks := versions.checks_of(model):

@@ -1,6 +1,6 @@
 """Which version of a model is live, which came before it, and what keeps one from going live."""
 
-from engine.records.tasks import TEMPORAL, load_tasks
+from engine.records.tasks import TEMPORAL, written_tasks
 from store.tables import Model, ReleaseAct
 from store.view import View
 
@@ -35,10 +35,10 @@ def why_not_live(view: View, task: str, version: int) -> str | None:
         return f"Version {version} cannot go live. {refusal}"
     if not model.sound:
         return f"Version {version} had too few outcomes. Run `chartproof train --task {task}`."
-    defined = load_tasks(view).get(task)
-    if defined and model.facts["task"] != defined.digest:
+    written = written_tasks(view).get(task)
+    if written and not {*written.dropped} <= {*written.as_learnt_by(model).dropped}:
         return (
-            f"Version {version} learnt another definition of the task. "
+            f"Version {version} reads an input that has since been dropped. "
             f"Run `chartproof train --task {task}`."
         )
     return None

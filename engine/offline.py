@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.kameleon.options import METHOD, Options
 from engine.progress import Progress
-from engine.records.tasks import Task, load_tasks
+from engine.records.tasks import Task, load_tasks, written_tasks
 from engine.settings import Settings, load_settings
 from engine.text.model_files import hub_name, prepared_place
 from store.view import View
@@ -17,8 +17,10 @@ from store.workspace import DATABASE, Workspace
 
 def tasks_of(folder: Path) -> list[Task]:
     """None where there is no workspace yet. No built-in task needs a model of its own."""
-    has_workspace = (folder / DATABASE).exists()
-    return list(load_tasks(View.of(Workspace(folder))).values()) if has_workspace else []
+    if not (folder / DATABASE).exists():
+        return []
+    view = View.of(Workspace(folder))
+    return [*load_tasks(view).values(), *written_tasks(view).values()]
 
 
 def needed_models(settings: Settings, tasks: Iterable[Task]) -> dict[str, str]:

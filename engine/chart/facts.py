@@ -18,7 +18,7 @@ from engine.kameleon.options import Options as KameleonOptions
 from engine.model_versions import DEFAULT_GATE, live_version
 from engine.records import codes
 from engine.records.cohorts import Counts
-from engine.records.tasks import TEMPORAL, Task, load_tasks
+from engine.records.tasks import TEMPORAL, Task, task_of
 from engine.settings import load_settings
 from store.tables import Clock, Model
 from store.view import View
@@ -41,7 +41,7 @@ def facts(view: View, name: str, model: Model | None) -> Facts:
         sections = _of_gate(view, model)
     else:
         assert model is not None
-        sections = list(_of_model(view, load_tasks(view)[name], Dossier.of(view, model)))
+        sections = list(_of_model(view, task_of(view, model), Dossier.of(view, model)))
     sections[-1].blocks.append(Text(AUTHORSHIP, Tone.MUTED))
     return Facts(f"{trust.titles(view)[name]}, {version}", sections)
 
@@ -53,14 +53,7 @@ def _of_model(view: View, task: Task, dossier: Dossier) -> Iterator[Section]:
         f"{task.question} It estimates how many in 100 patients like this {task.outcome_name}. "
         f"{common['use']}"
     )
-    changed = "The task has been redefined since. Purpose, population and inputs are today's."
-    yield Section(
-        "Purpose",
-        [
-            *_texts([changed] * (model.facts["task"] != task.digest), Tone.WARNING),
-            *_texts([purpose, words["how"], _standing(view, model)]),
-        ],
-    )
+    yield Section("Purpose", _texts([purpose, words["how"], _standing(view, model)]))
     yield Section("When not to use it", _texts([*words["not_for"], *common["not_for"]], Tone.POINT))
     rough = [caution] if (caution := ModelNote.of(model).caution) else []
     yield Section(

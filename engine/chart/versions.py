@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import pairwise
 from typing import NamedTuple
 
 from engine.chart import wording
 from engine.chart.blocks import Block, Table
+from engine.chart.definitions import is_as_written
 from engine.chart.patients import Chart
-from engine.model_versions import deed_of, live_version, why_not_live
+from engine.model_versions import deed_of, live_version
 from engine.records.tasks import TEMPORAL
 from store import versions
 from store.reviews import WITHHELD
@@ -111,11 +111,7 @@ def stage_of(view: View, model: Model) -> Stage:
     if model.version in released:
         return Stage.RETIRED
     is_newer = model.version > max(released, default=0)
-    return (
-        Stage.WAITING
-        if is_newer and not why_not_live(view, model.task, model.version)
-        else Stage.PASSED_OVER
-    )
+    return Stage.WAITING if is_newer and is_as_written(view, model) else Stage.PASSED_OVER
 
 
 def versions_of(view: View, task: str) -> list[Model]:
@@ -166,9 +162,8 @@ def checks_summary(model: Model) -> str:
 
 def learnt_from(model: Model) -> str:
     if counts := model.facts.get("counts"):
-        return "{cases:,} cases, {patients_with_outcome:,} patients with the outcome".format(
-            **counts
-        )
+        patients = wording.counted(counts["patients_with_outcome"], "patient")
+        return f"{wording.counted(counts['cases'], 'case')}, {patients} with the outcome"
     return "{links:,} links in {documents:,} documents".format(**model.facts)
 
 
@@ -179,21 +174,13 @@ def trained_on(view: View, model: Model) -> str:
 def decisions(view: View, task: str) -> list[Decision]:
     """The newest first."""
     sound = {model.version for model in versions_of(view, task) if model.sound}
-    line = [release.version for release in view.releases if release.task == task]
-    displacing = {later for earlier, later in pairwise(line) if earlier in sound}
-
-    def by_training(version: int) -> str:
-        if version in sound:
-            return deed_of(ReleaseAct.AUTOMATIC, version)
-        return f"stopped the estimates, since version {version} is not sound"
-
     return [
         Decision(
             wording.recorded(recorded_at),
             actor if deed else "Training",
-            wording.as_sentence(deed or by_training(version)),
+            wording.as_sentence(deed or deed_of(ReleaseAct.AUTOMATIC, version)),
             WITHHELD if view.restricted and is_sensitive(reason) else reason,
         )
         for recorded_at, actor, deed, version, reason in versions.decisions(view, task).rows()
-        if deed or version in sound | displacing
+        if deed or version in sound
     ]

@@ -85,7 +85,9 @@ def precompute(
         report = run(workspace, tasks or (), patients or (), progress, workers, scheduler)
     view = View.of(workspace)
     print("\n".join(describe_run(view, report)))
-    fail_if_refused([standing_refusal(view, task.name) for task in choose_tasks(view, tasks or ())])
+    refused = {model.task: model for model in report.trained if "refusal" in model.facts}
+    names = [task.name for task in choose_tasks(view, tasks or ())]
+    fail_if_refused([refused.get(name) or standing_refusal(view, name) for name in names])
 
 
 def describe_run(view: "View", report: "RunReport") -> Iterator[str]:

@@ -74,10 +74,8 @@ def compare(context: typer.Context, task: str) -> None:
     if (found := stored()) is None or found.is_outdated:
         with progress_bars() as progress:
             compare_again(open_workspace(context), task, progress)
-    if (found := stored()) is None:
-        raise ChartproofError(
-            f"The live version learnt another definition of {task}, so there is nothing to compare."
-        )
+    found = stored()
+    assert found is not None
     rows = [
         (chart.patient_id, chart.source_name, each.is_open, each.now, each.new, each.flagged)
         for chart, each in found.with_charts(slice(None))
@@ -177,6 +175,7 @@ def bound(
 
 
 def describe_model(view: "View", model: "Model") -> str:
+    from engine.chart.definitions import what_approval_changes
     from engine.chart.versions import FlagChanges, Stage, learnt_from, stage_of
 
     stage = stage_of(view, model)
@@ -185,6 +184,7 @@ def describe_model(view: "View", model: "Model") -> str:
         changes = FlagChanges.of(view, model)
         line += f" (`chartproof models approve {model.task} {model.version}`)"
         line += f". {changes.summary}" if changes else ""
+        line += f" {redefined}" if (redefined := what_approval_changes(view, model)) else ""
     return line
 
 
@@ -204,3 +204,5 @@ def _rule(context: typer.Context, task: str, name: str, dropped: bool, reason: s
     person, view = open_view(context)
     releases.rule_on_input(person, view.workspace, task, name, dropped, reason)
     print(f"It is {'dropped' if dropped else 'accepted'}. Run `chartproof train --task {task}`.")
+    if dropped and (live := view.live_models.get(task)) and live.sound:
+        say(f"Version {live.version} reads it until you approve the next, or suspend the task.")

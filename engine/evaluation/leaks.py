@@ -184,7 +184,7 @@ def _sameness(
 
     pairs = zip(before, after, strict=True)
     compared = [differs(a, b) for a, b in pairs if Status.FAILED not in (a.status, b.status)]
-    finding = f"{sum(compared)} of {len(compared)} assessments changed."
+    finding = f"Assessments that changed: {sum(compared)} of {len(compared)}."
     return LeakCheck(name, bool(compared) and not any(compared), finding)
 
 

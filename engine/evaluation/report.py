@@ -17,9 +17,8 @@ from engine.hooks import hook
 from engine.methods import too_few, why_unsound
 from engine.progress import Progress, silent
 from engine.records.cohorts import Counts
-from engine.records.tasks import Task, choose_tasks
+from engine.records.tasks import Task, task_of
 from engine.site import Site
-from store.errors import BadInput
 from store.view import View
 
 
@@ -57,10 +56,9 @@ def evaluate(
     ablate: bool = False,
     version: int | None = None,
 ) -> Evaluation:
-    (task,) = choose_tasks(view, [name])
     model = chosen_model(view, name, version)
-    if model is None or model.facts["task"] != task.digest:
-        raise BadInput(f"{name} has been redefined since. Run `chartproof train --task {name}`.")
+    assert model is not None
+    task = task_of(view, model)
     judge = Judge(view, task, model, progress)
     evaluation = Evaluation(name, model.version, Counts.of(judge.cohort))
     if not model.sound or judge.cases["label"].n_unique() < 2:

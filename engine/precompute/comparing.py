@@ -1,6 +1,7 @@
 """Works out whose flag would change if a waiting version replaced the live one."""
 
 from dataclasses import asdict
+from typing import NamedTuple
 
 import polars as pl
 
@@ -9,7 +10,7 @@ from engine.methods import load_model
 from engine.progress import Progress
 from engine.records.cohorts import IS_CASE, cohort
 from engine.records.examples import examples
-from engine.records.tasks import Task
+from engine.records.tasks import task_of
 from engine.site import Site
 from engine.staleness import IS_CURRENT
 from store.ledger import Batch
@@ -17,38 +18,51 @@ from store.tables import BatchKind, Comparison, Model
 from store.view import View
 
 
-def compare(view: View, task: Task, waiting: Model, progress: Progress) -> None:
-    """Both versions assess today's current cases, so that only the model differs.
+class _Said(NamedTuple):
+    """Of a patient's current case."""
+
+    is_open: bool = False
+    probability: float | None = None
+    flagged: bool = False
+
+
+def compare(view: View, waiting: Model, progress: Progress) -> None:
+    """Both versions assess today's current cases, each under the definition that it learnt.
 
     A suspended version is not run. It flags nobody, so the changes are the new version's flags.
     """
-    live, site = view.live_models[task.name], Site.of(view)
-    against = compared_with(view, task.name)
-    if against != NO_VERSION and live.facts["task"] != task.digest:
-        return
-    present = None if against == NO_VERSION else load_model(view, live, task, site)
-    proposed = load_model(view, waiting, task, site)
-    cases = cohort(view, task).filter(IS_CURRENT & IS_CASE)
-    advance = progress(f"Comparing the versions of {task.name}", cases.height)
-    still_open = set(cases.filter(pl.col("undecided"))["subject_id"])
+    against, live = compared_with(view, waiting.task), view.live_models[waiting.task]
+    is_running = against != NO_VERSION and live.sound
+    present = _said_by(view, live, progress) if is_running else {}
+    proposed = _said_by(view, waiting, progress)
+    patients = sorted(present.keys() | proposed.keys())
     changes = []
-    for group in examples(view, cases):
-        subjects = group.record.cases["subject_id"]
-        said: list[tuple[float | None, bool]] = [(None, False)] * len(subjects)
-        if present:
-            said = [(each.probability, bool(each.flagged)) for each in present.assess(group.record)]
-        changes += [
-            FlagChange(subject, subject in still_open, now, new.probability, bool(new.flagged))
-            for subject, (now, is_flagged), new in zip(
-                subjects, said, proposed.assess(group.record), strict=True
+    for subject in patients:
+        now, new = present.get(subject, _Said()), proposed.get(subject, _Said())
+        if now.flagged != new.flagged:
+            is_open = now.is_open or new.is_open
+            changes.append(
+                FlagChange(subject, is_open, now.probability, new.probability, new.flagged)
             )
-            if is_flagged != bool(new.flagged)
-        ]
-        advance(len(subjects))
     changes.sort(key=lambda each: (not each.is_open, -abs((each.new or 0) - (each.now or 0))))
-    row = {"task": task.name, "version": waiting.version, "against": against}
+    row = {"task": waiting.task, "version": waiting.version, "against": against}
     with Batch.take_over(view.workspace, BatchKind.TRAINING).discarded_unless_sealed() as batch:
         batch.add(
-            Comparison, [row | {"patients": cases.height, "changes": list(map(asdict, changes))}]
+            Comparison, [row | {"patients": len(patients), "changes": list(map(asdict, changes))}]
         )
         batch.seal(row)
+
+
+def _said_by(view: View, model: Model, progress: Progress) -> dict[int, _Said]:
+    task = task_of(view, model)
+    assessor = load_model(view, model, task, Site.of(view))
+    cases = cohort(view, task).filter(IS_CURRENT & IS_CASE)
+    advance = progress(f"Trying {model.task} version {model.version}", cases.height)
+    still_open = set(cases.filter(pl.col("undecided"))["subject_id"])
+    said = {}
+    for group in examples(view, cases):
+        subjects = group.record.cases["subject_id"]
+        for subject, each in zip(subjects, assessor.assess(group.record), strict=True):
+            said[subject] = _Said(subject in still_open, each.probability, bool(each.flagged))
+        advance(len(subjects))
+    return said

@@ -18,7 +18,7 @@ from engine.precompute.training import due_for_training, with_patients
 from engine.progress import silent
 from engine.records.as_of import AsOf, Records
 from engine.records.cohorts import IS_CASE, IS_LABELLED, Counts, cohort
-from engine.records.tasks import TEMPORAL, Task, choose_tasks
+from engine.records.tasks import TEMPORAL, Task, choose_tasks, written_tasks
 from engine.site import Site
 from engine.staleness import graph_recipe, recipe
 from engine.timeline.gates.chat_gate import likely_calls
@@ -58,11 +58,15 @@ def forecast(
 ) -> Forecast:
     view = with_patients(workspace)
     site, only = Site.of(view), subjects_named(view, patient_ids)
-    tasks = [task for task in choose_tasks(view, names) if asks_chat(task, site.settings)]
-    to_train = {task.name: rows for task, rows in due_for_training(view, site, tasks)}
-    tally = _Tally(site)
-    for task in tasks:
-        _add_task(tally, view, task, to_train.get(task.name), only)
+    tally, written = _Tally(site), written_tasks(view)
+    for task in choose_tasks(view, names):
+        asking = [task] * asks_chat(written[task.name], site.settings)
+        due = list(due_for_training(view, site, asking))
+        for new, rows in due:
+            _add_task(tally, view, new, rows, only)
+        live = view.live_models.get(task.name)
+        if asks_chat(task, site.settings) and (not due or (live and live.sound)):
+            _add_task(tally, view, task, None, only)
     if (
         site.settings.temporal_gate == "chat"
         and view.has_notes
@@ -70,8 +74,8 @@ def forecast(
     ):
         graph = GraphRun(view, graph_recipe(view), silent)
         stale = results.subjects_due(view, TEMPORAL, graph.recipe)
-        due = _due([*graph.reached_by_new_names().union(stale)], only)
-        tally.add(likely_calls(graph.pairs(due[:SAMPLED])), len(due))
+        unread = _due([*graph.reached_by_new_names().union(stale)], only)
+        tally.add(likely_calls(graph.pairs(unread[:SAMPLED])), len(unread))
     (fewest, most), (least_tokens, most_tokens) = tally.totals.round().astype(int).tolist()
     return Forecast((fewest, most), (least_tokens, most_tokens), site.settings.chat_reply_tokens)
 

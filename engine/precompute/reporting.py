@@ -4,11 +4,13 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
+from engine.chart.definitions import edit_not_in_force
+from engine.chart.versions import versions_of
 from engine.evaluation.stored import read_monitoring, read_validation
 from engine.model_versions import live_version
 from engine.precompute.memory import give_back_memory
 from engine.progress import Progress
-from engine.records.tasks import Task, load_tasks
+from engine.records.tasks import TEMPORAL, Task, task_of
 from store import reports
 from store.errors import ChartproofError
 from store.tables import BatchKind, Model, ReportKind
@@ -20,9 +22,11 @@ def report_on(workspace: Workspace, tasks: Collection[Task], progress: Progress)
     """Bring the reports up to date, and give what somebody should look into."""
     warnings, view = [], View.of(workspace)
     for task in tasks:
+        if edit := edit_not_in_force(view, task.name):
+            warnings.append(f"{task.name}: {edit}")
         try:
-            for model in view.models:
-                _validate_once(view, task, model, progress)
+            for model in reversed(versions_of(view, task.name)):
+                _validate_once(view, model, progress)
             warnings += [f"{task.name}: {each}" for each in _follow(task, View.of(workspace))]
         except (Exception, pl.exceptions.PanicException) as error:
             # The run is published, and other tasks need watching. A message may quote a record.
@@ -34,31 +38,26 @@ def report_on(workspace: Workspace, tasks: Collection[Task], progress: Progress)
 def validate_waiting(workspace: Workspace, models: Collection[Model], progress: Progress) -> None:
     """Whoever approves a version needs its figures. A live one is judged on what it publishes."""
     view = View.of(workspace)
-    tasks = load_tasks(view)
     for model in models:
-        if model.task in tasks and model.version != live_version(view, model.task):
-            _validate_once(view, tasks[model.task], model, progress)
+        if model.task != TEMPORAL and model.version != live_version(view, model.task):
+            _validate_once(view, model, progress)
 
 
-def _validate_once(view: View, task: Task, model: Model, progress: Progress) -> None:
-    if _answers(model, task) and read_validation(view, model) is None:
+def _validate_once(view: View, model: Model, progress: Progress) -> None:
+    if model.sound and read_validation(view, model) is None:
         from engine.evaluation.validation import Judge  # It loads scikit-learn.
 
-        judge = Judge(view, task, model, progress)
+        judge = Judge(view, task_of(view, model), model, progress)
         if judge.cases["label"].n_unique() == 2:
             validation, _ = judge.validate()
             reports.publish(view, model, ReportKind.VALIDATION, validation.model_dump_json())
             give_back_memory()
 
 
-def _answers(model: Model, task: Task) -> bool:
-    return model.task == task.name and model.sound and model.facts["task"] == task.digest
-
-
 def _follow(task: Task, view: View) -> Iterator[str]:
     """What still stands is said every night, and what is over only once."""
     model = view.live_models.get(task.name)
-    validation = model and _answers(model, task) and read_validation(view, model)
+    validation = model and model.sound and read_validation(view, model)
     if not model or not validation:
         return
     before = now = read_monitoring(view, model)

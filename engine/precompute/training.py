@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from engine.chart.versions import waiting_version
+from engine.chart.versions import versions_of, waiting_version
 from engine.evaluation.folds import FOLDS
 from engine.methods import is_enough, method_named
 from engine.model_versions import live_version
@@ -18,7 +18,7 @@ from engine.precompute.memory import give_back_memory
 from engine.progress import Progress, silent
 from engine.records.cohorts import IS_LABELLED, Counts, cohort
 from engine.records.examples import examples
-from engine.records.tasks import Task, choose_tasks
+from engine.records.tasks import Task, choose_tasks, written_tasks
 from engine.site import Site
 from store.errors import BadInput
 from store.ledger import Batch
@@ -36,7 +36,7 @@ def train(
         site = Site.of(view)
         return [
             _new_model(view, site, task, cohort(view, task), progress)
-            for task in choose_tasks(view, names)
+            for task in _as_written(view, choose_tasks(view, names))
         ]
 
 
@@ -49,7 +49,7 @@ def compare_again(workspace: Workspace, name: str, progress: Progress = silent) 
             raise BadInput(
                 f"{name} has no waiting version with flags. See `chartproof models list`."
             )
-        compare(view, tasks[0], waiting, progress)
+        compare(view, waiting, progress)
 
 
 def train_where_needed(
@@ -62,12 +62,12 @@ def train_where_needed(
 def due_for_training(
     view: View, site: Site, tasks: Collection[Task]
 ) -> Iterator[tuple[Task, pl.DataFrame]]:
-    """Tasks with no sound model, where another try could turn out otherwise, and their cohorts."""
-    for task in tasks:
-        live = _live(view, task)
-        if task.name in view.suspended or (live and live.sound):
+    """Definitions with no sound model, where another try could go otherwise, and their cohorts."""
+    for task in _as_written(view, tasks):
+        tries = _tries(view, task)
+        if task.name in view.suspended or any(model.sound for model in tries):
             continue
-        last = live and [m for m in view.models if m.facts.get("task") == task.digest][-1]
+        last = tries[0] if tries else None
         if last and not _has_moved_on(view, site, task, last):
             continue
         rows = cohort(view, task)
@@ -117,24 +117,31 @@ def with_patients(workspace: Workspace) -> View:
     return view
 
 
-def _live(view: View, task: Task) -> Model | None:
-    """A model that learnt another definition of the task does not count."""
-    model = view.live_models.get(task.name)
-    return model if model and model.facts["task"] == task.digest else None
+def _as_written(view: View, tasks: Collection[Task]) -> list[Task]:
+    written = written_tasks(view)
+    return [written[task.name] for task in tasks]
+
+
+def _tries(view: View, task: Task) -> list[Model]:
+    """The newest first. None count while pages explain a failure under another definition."""
+    live = view.live_models.get(task.name)
+    if live is None or not (live.sound or task.is_learnt_by(live)):
+        return []
+    return [model for model in versions_of(view, task.name) if task.is_learnt_by(model)]
 
 
 def _has_moved_on(view: View, site: Site, task: Task, last: Model) -> bool:
     if "refusal" in last.facts and last.facts["checked_under"] != conditions(view, site, task):
         return True
     change = view.last_seal(BatchKind.INGEST, BatchKind.REVIEW)
-    return not last.sound and change is not None and change.seq > last.seen_seq
+    return change is not None and change.seq > last.seen_seq
 
 
 def _new_model(view: View, site: Site, task: Task, rows: pl.DataFrame, progress: Progress) -> Model:
-    counts, live = Counts.of(rows), _live(view, task)
+    counts, live = Counts.of(rows), view.live_models.get(task.name)
 
     def fit(folder: Path) -> dict[str, Any]:
-        facts = {"task": task.digest, "counts": asdict(counts)}
+        facts = task.as_facts | {"counts": asdict(counts)}
         if is_enough(counts):
             facts |= _fit_and_check(view, site, task, rows.filter(IS_LABELLED), folder, progress)
         sound = is_enough(counts) and "refusal" not in facts
@@ -142,13 +149,10 @@ def _new_model(view: View, site: Site, task: Task, rows: pl.DataFrame, progress:
 
     def why_live(new: Model) -> str | None:
         """An unsound one only says why there is no number, which need not be said anew."""
-        if live and (live.sound or ("refusal" in live.facts and "refusal" in new.facts)):
+        if live and live.sound:
             return None
-        if (before := view.live_models.get(task.name)) and before.sound:
-            return (
-                f"The task was redefined. Version {before.version} learnt the earlier definition, "
-                "and could not go on."
-            )
+        if live and task.is_learnt_by(live) and "refusal" in live.facts and "refusal" in new.facts:
+            return None
         return "The task had no sound model."
 
     model = new_version(view, task.name, fit, why_live)
@@ -156,7 +160,7 @@ def _new_model(view: View, site: Site, task: Task, rows: pl.DataFrame, progress:
         give_back_memory()
     now = View.of(view.workspace)
     if model.sound and now.live_models[task.name].version != model.version:
-        compare(now, task, model, progress)
+        compare(now, model, progress)
     return model
 
 

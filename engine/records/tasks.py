@@ -14,12 +14,14 @@ from engine.records.code_sets import Code
 from engine.records.codes import Setting
 from engine.toml_files import Strict, read_toml, validated
 from store.errors import BadInput
+from store.tables import Model
 from store.view import View
 
 BUILT_IN = Path(__file__).parent / "data" / "tasks"
 SITE_FOLDER = "tasks"
 TEMPORAL = "temporal"  # The graph of the notes. It is run like a task, but has no cases.
 LONGEST_DAYS = 36_500
+WORDING = {"title", "question", "outcome_name"}
 
 Options = TypeVar("Options")
 Phrase = Annotated[str, Field(pattern=r"^\w[\w -]*\*?$")]  # A final * stands for any ending.
@@ -120,12 +122,39 @@ class Task(Strict):
     @property
     def digest(self) -> str:
         """Changes with what the task means, and not with how it is worded."""
-        apart = {"title", "question", "outcome_name", "dropped"}
-        return digest(self.model_dump_json(exclude=apart), *self.dropped)
+        return digest(self.model_dump_json(exclude=WORDING | {"dropped"}), *self.dropped)
+
+    @property
+    def as_facts(self) -> dict[str, Any]:
+        """What a model version keeps of the task that it learnt."""
+        return {"task": self.digest, "definition": self.model_dump(mode="json")}
+
+    def is_learnt_by(self, model: Model) -> bool:
+        return model.task == self.name and model.facts["task"] == self.digest
+
+    def as_learnt_by(self, model: Model) -> "Task":
+        """Marking a task as sensitive is the one edit that waits for nobody's approval."""
+        if self.is_learnt_by(model):
+            return self
+        own = model.facts["definition"]
+        return Task.model_validate(own | {"sensitive": own["sensitive"] or self.sensitive})
 
 
 def load_tasks(view: View) -> dict[str, Task]:
-    """The built-in tasks, the site's own, and one for each other outcome that a source supplies."""
+    """The tasks in force: a sound live model keeps its definition until another is approved."""
+    tasks = written_tasks(view)
+    for name, model in view.whole.live_models.items():
+        if model.sound and name in tasks:
+            tasks[name] = tasks[name].as_learnt_by(model)
+    return _permitted(view, tasks)
+
+
+def task_of(view: View, model: Model) -> Task:
+    return written_tasks(view)[model.task].as_learnt_by(model)
+
+
+def written_tasks(view: View) -> dict[str, Task]:
+    """What the next versions will learn: the files, supplied outcomes and rulings of today."""
     files = [*sorted(BUILT_IN.glob("*.toml"), reverse=True)]
     files += sorted((view.workspace.folder / SITE_FOLDER).glob("[!.]*.toml"))
     tasks = {file.stem: _read(file, file.read_bytes()) for file in files}
@@ -135,7 +164,7 @@ def load_tasks(view: View) -> dict[str, Task]:
     for ruling in view.rulings:
         if ruling.dropped and (task := tasks.get(ruling.task)):
             tasks[task.name] = task.model_copy(update={"dropped": (*task.dropped, ruling.concept)})
-    return {name: task for name, task in tasks.items() if not (view.restricted and task.sensitive)}
+    return _permitted(view, tasks)
 
 
 def choose_tasks(view: View, names: Collection[str]) -> list[Task]:
@@ -145,6 +174,10 @@ def choose_tasks(view: View, names: Collection[str]) -> list[Task]:
         if name not in (*tasks, TEMPORAL):
             raise BadInput(f"There is no task {name}. Choose from {', '.join((*tasks, TEMPORAL))}.")
     return [task for name, task in tasks.items() if not names or name in names]
+
+
+def _permitted(view: View, tasks: dict[str, Task]) -> dict[str, Task]:
+    return {name: task for name, task in tasks.items() if not (view.restricted and task.sensitive)}
 
 
 @lru_cache(maxsize=64)

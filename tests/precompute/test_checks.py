@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from engine.chart.versions import decisions
+from engine.chart.versions import Stage, stage_of
 from engine.cli.main import app
 from engine.evaluation.stored import read_validation
 from engine.evaluation.suspects import strengths
@@ -105,8 +105,11 @@ def test_an_accepted_input_stays_and_the_record_says_so(tmp_path):
     assert model.facts["checks"][0]["finding"].endswith("An admin accepted it.")
 
     releases.rule_on_input(ADMIN, workspace, "relapsed", "ward_remark", True, "On second thoughts")
-    precompute(workspace, ["relapsed"])
-    assert decisions(View.of(workspace), "relapsed")[0].why.startswith("The task was redefined.")
+    (without,) = precompute(workspace, ["relapsed"]).trained
+    assert stage_of(View.of(workspace), without) is Stage.WAITING
+    releases.approve(ADMIN, workspace, "relapsed", without.version, "It does without the remark")
+    with pytest.raises(BadInput, match="reads an input that has since been dropped"):
+        releases.approve(ADMIN, workspace, "relapsed", model.version, "It scored better")
 
 
 def test_protected_inputs_that_are_rare_or_sensitive_are_not_named(tmp_path):

@@ -1,5 +1,6 @@
 """A retrained model waits, and an admin approves, rolls back or suspends it."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 from engine.chart import worklist
 from engine.chart.answers import State
 from engine.chart.brief import card, patient_questions
+from engine.chart.definitions import what_approval_changes
 from engine.chart.patients import Chart
 from engine.chart.versions import FlagChanges, Stage, decisions, stage_of, waiting_version
 from engine.evaluation.watched import Watch
@@ -17,6 +19,7 @@ from engine.records.tasks import load_tasks
 from engine.review import releases
 from engine.review.audit import AuditQuery, search_log
 from engine.review.exports.tables import assessments_table
+from engine.staleness import stale_subjects
 from store import results
 from store.errors import AlreadyDone, BadInput, NotAllowed
 from store.results import Show, WorklistQuery
@@ -62,11 +65,57 @@ def test_a_suspension_holds_at_once_and_the_past_replays_as_it_was(workspace):
     assert not precompute(workspace, [TASK]).published
 
 
+def edit(workspace, text):
+    (workspace.folder / "tasks").mkdir(exist_ok=True)
+    (workspace.folder / "tasks" / f"{TASK}.toml").write_text(f'like = "{TASK}"\n{text}\n')
+
+
+def test_an_edited_task_waits_for_approval_and_can_be_taken_back(workspace):
+    def question():
+        return load_tasks(View.of(workspace))[TASK].question
+
+    first, before, asked = exported(workspace), flagged(workspace), question()
+    sooner = '[outcome]\nevent = "arrival"\nwithin_days = 28'
+    edit(workspace, f'question = "Back in four weeks?"\n{sooner}\n[options]\nflag_budget = 0.4')
+    night = precompute(workspace, [TASK])
+    view, (second,) = View.of(workspace), night.trained
+    assert stage_of(view, second) is Stage.WAITING
+    assert (night.published, question()) == (False, asked)
+    assert exported(workspace).equals(first)
+    assert not stale_subjects(view, load_tasks(view)[TASK], before)
+    assert "An edit is not in force (outcome.within_days from 30.0 to 28.0; " in night.warnings[0]
+    assert "options.flag_budget from not set to 0.4" in what_approval_changes(view, second)
+    assert precompute(workspace, [TASK]).trained == []
+
+    releases.approve(ADMIN, workspace, TASK, 2, "Agreed")
+    assert precompute(workspace, [TASK]).published
+    assert question() == "Back in four weeks?"
+    foretold = {each.subject for each in FlagChanges.of(view, second).changes}
+    assert foretold == flagged(workspace) ^ before != set()
+
+    releases.roll_back(ADMIN, workspace, TASK, "Too many flags")
+    assert precompute(workspace, [TASK]).trained == []
+    assert question() == asked
+    assert exported(workspace).equals(first)
+
+
+def test_an_edit_that_gives_no_sound_model_leaves_the_live_one(workspace):
+    first = exported(workspace)
+    edit(workspace, '[outcome]\nevent = "arrival"\nwithin_days = 0.01')
+    (second,) = precompute(workspace, [TASK]).trained
+    assert stage_of(View.of(workspace), second) is Stage.TOO_FEW
+    assert precompute(workspace, [TASK]).trained == []
+    assert exported(workspace).equals(first)
+
+
+def test_marking_a_task_as_sensitive_waits_for_nobody(workspace):
+    edit(workspace, "sensitive = true")
+    assert TASK not in load_tasks(replace(View.of(workspace), restricted=True))
+
+
 def test_no_run_undoes_a_suspension(workspace):
     releases.suspend(ADMIN, workspace, TASK, "Under review")
-    (workspace.folder / "tasks").mkdir()
-    changed = 'like = "readmission"\n[options]\nflag_budget = 0.1\n'
-    (workspace.folder / "tasks" / f"{TASK}.toml").write_text(changed)
+    edit(workspace, "[options]\nflag_budget = 0.1")
     assert precompute(workspace, [TASK]).trained == []
     assert "answered" not in exported(workspace)["status"]
 

@@ -22,7 +22,7 @@ from engine.kameleon.training import Gathered
 from engine.progress import Advance, Progress
 from engine.records.cohorts import IS_LABELLED, cohort
 from engine.records.examples import examples
-from engine.records.tasks import load_tasks
+from engine.records.tasks import written_tasks
 from engine.site import Site
 from store.errors import BadInput
 from store.view import View
@@ -100,7 +100,7 @@ def _files(path: Path) -> list[Path]:
 
 def _training_concepts(view: View, site: Site) -> set[str]:
     concepts: set[str] = set()
-    for task in load_tasks(view).values():
+    for task in written_tasks(view).values():
         if task.method == METHOD and (cases := cohort(view, task).filter(IS_LABELLED)).height:
             concepts |= concepts_of(Gathered.of(examples(view, cases), site, Options()).phrases)
     if not concepts:
