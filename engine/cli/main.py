@@ -21,6 +21,7 @@ from engine.cli import (
     versions,
 )
 from engine.cli.failures import run_and_exit
+from engine.garbage import collect_seldom
 
 app = typer.Typer(
     help="Clinical risk estimates with their evidence, on a record that keeps its history.",
@@ -67,6 +68,7 @@ app.add_typer(notes.app, name="notes")
 
 
 def run() -> None:
+    collect_seldom()
     # Or Python would search every library's objects for cycles on its way out, for 0.2 s.
     atexit.register(gc.freeze)
     run_and_exit(lambda: app(prog_name="chartproof", standalone_mode=False))

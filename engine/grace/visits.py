@@ -1,7 +1,7 @@
 """What GRACE may read of a case: its notes and its record, up to the decision and no further."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import polars as pl
@@ -47,7 +47,7 @@ def before_decision(record: AsOf) -> AsOf:
         .filter(((written >= _TIME) | (_KIND == Kind.VITAL)).fill_null(True))
         .filter(~_KIND.is_in(_TREATMENT))
     )
-    return AsOf(record.cases, kept.drop("start"), record.texts)
+    return replace(record, events=kept.drop("start"))
 
 
 def notes_by_case(record: AsOf) -> list[list[Note]]:

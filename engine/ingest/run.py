@@ -6,6 +6,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
+import pyarrow as pa
 
 from engine.ingest.files import find_files
 from engine.ingest.indexes import check_source, describe_source, index_codes, index_patients
@@ -98,6 +99,7 @@ class _Ingest:
         staging = Staging(source, folder, self.options, SiteClock(zone), advance, stored_codes)
         for claim in claims:
             claim.read(staging)
+        pa.default_memory_pool().release_unused()  # Or the parser's buffers would lie idle.
         self.report.files |= {file: FileCounts(read) for file, read in staging.read.items()}
         self.report.patients += staging.patients.height
         self.report.dictionaries += staging.dictionaries

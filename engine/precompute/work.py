@@ -1,10 +1,8 @@
 """The unit of a run: some patients in, their rows out. It writes nothing, so it runs anywhere."""
 
-import gc
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +23,6 @@ from store.view import View
 EVENTS_PER_PATIENT_AT_LEAST = 100  # So that a portion of tiny records is not all of them.
 EVENTS_PER_READER_AT_LEAST = 2_500  # Reading one patient's notes costs about as much.
 PORTIONS_PER_WORKER = 4  # So that none waits long for the last.
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
 LARGEST_SHARED_PORTION = 250_000  # Events. With twice that, two workers took more than 4 GB.
 SMALLEST_PORTION = 5_000  # Events.
 
@@ -45,17 +42,6 @@ class Scope:
     def of(cls, view: View, tasks: Sequence[Task], reads_notes: bool, explain_all: bool) -> "Scope":
         first = frozenset(task.name for task in tasks if not results.has_run(view, task.name))
         return cls(tuple(tasks), reads_notes, explain_all, first)
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Rows are many small objects, and each full collection walks all of the libraries' too."""
-    before = gc.get_threshold()
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
 
 
 @dataclass(frozen=True)
@@ -86,14 +72,13 @@ class Work:
         subjects = set(results.subjects_due(self.view, name, self.recipes[name]))
         return subjects | self.graph.reached_by_new_names() if name == TEMPORAL else subjects
 
-    @_collecting_seldom()
     def results(self, portion: Portion) -> Rows:
         if TEMPORAL in portion:
             return self._edges(portion[TEMPORAL])
         rows: Rows = defaultdict(list)
         subjects = patients_of(portion)
         view = self.view.holding(subjects)
-        records = Records.load(view, subjects)
+        records = Records.load(view, subjects, self.site.terminology)
         for run in self.runs:
             if theirs := portion.get(run.task.name):
                 assessments, standings = run.assess(view, records, theirs)

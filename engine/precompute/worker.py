@@ -18,6 +18,7 @@ from functools import lru_cache
 from importlib.metadata import distributions
 from pathlib import Path
 
+from engine.garbage import collect_seldom
 from engine.precompute.bootstrap import ROOT
 from engine.precompute.graphing import Rows
 from engine.precompute.work import Portion, Scope, Work
@@ -118,6 +119,7 @@ def _variables(drivers: dict[str, str]) -> Iterator[None]:
 @lru_cache(maxsize=1)
 def _opened(pickled: bytes) -> tuple[Excerpt, Work]:
     """Kept from one portion to the next, with the models that it has loaded."""
+    collect_seldom()
     job: Job = pickle.loads(pickled)
     if not os.access(job.copies / DATABASE, os.R_OK):
         raise BadInput(

@@ -1,8 +1,8 @@
 """The one door: all that a method learns about a patient is the record as of a moment."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import polars as pl
 
@@ -34,6 +34,7 @@ class AsOf:
     cases: pl.DataFrame
     events: pl.DataFrame
     texts: NoteTexts
+    hashes: Callable[[], pl.Series]  # For fingerprints, by the events' `position`.
 
     @cached_property
     def notes(self) -> pl.DataFrame:
@@ -47,7 +48,8 @@ class AsOf:
     @cached_property
     def fingerprints(self) -> list[str]:
         """For each case, a digest that changes when anything that it can see does."""
-        sums = self.events.group_by("case").agg(total=pl.col("hash").cast(pl.Int128).sum())
+        seen = self.events.select("case", hash=self.hashes().gather(self.events["position"]))
+        sums = seen.group_by("case").agg(total=pl.col("hash").cast(pl.Int128).sum())
         hashes = self.cases.join(sums, "case", how="left", maintain_order="left").select(
             row_hash(pl.col("total").cast(pl.String), "prediction_time", "start")
         )
@@ -58,10 +60,10 @@ class AsOf:
         if list(cases) == list(range(self.cases.height)):
             return self
         numbers = pl.col("case").replace_strict(cases, range(len(cases)), return_dtype=pl.UInt32)
-        return AsOf(
-            self.cases[list(cases)].with_columns(numbers),
-            self.events.filter(pl.col("case").is_in(cases)).with_columns(numbers),
-            self.texts,
+        return replace(
+            self,
+            cases=self.cases[list(cases)].with_columns(numbers),
+            events=self.events.filter(pl.col("case").is_in(cases)).with_columns(numbers),
         )
 
 
@@ -73,9 +75,13 @@ class Records:
     texts: NoteTexts
 
     @classmethod
-    def load(cls, view: View, subjects: Collection[int]) -> "Records":
+    def load(
+        cls, view: View, subjects: Collection[int], terminology: Terminology | None = None
+    ) -> "Records":
+        """Whoever loads many groups saves time by passing one terminology for them all."""
         versions = view.versions(Family.EVENTS, subjects, without=_UNUSED)
-        return cls.of(versions, view.closures(subjects), Terminology.of(view), view.note_texts)
+        terminology = terminology or Terminology.of(view)
+        return cls.of(versions, view.closures(subjects), terminology, view.note_texts)
 
     @classmethod
     def of(
@@ -91,14 +97,14 @@ class Records:
             visible_until=pl.min_horizontal("visible_until", "valid_until")
         )
         meant = terminology.interpret(with_blanks(visible, closures, texts))
-        chosen = meant.select(
-            "subject_id",
-            *EVENT_COLUMNS,
-            "visible_from",
-            "visible_until",
-            hash=row_hash("event_id", "version", "time", "blanks"),
-        )
-        return cls(chosen.rechunk(), texts)  # Hashes come in pieces, slow to gather from.
+        chosen = meant.select("subject_id", *EVENT_COLUMNS, "visible_from", "visible_until")
+        return cls(chosen.rechunk(), texts)
+
+    @cached_property
+    def _hashes(self) -> Callable[[], pl.Series]:
+        """Put off, since training never asks. They come in pieces, slow to gather from."""
+        told_by = self.versions.select("event_id", "version", "time", "blanks")
+        return cache(lambda: told_by.select(row_hash(*told_by.columns)).to_series().rechunk())
 
     @cached_property
     def _windows(self) -> pl.DataFrame:
@@ -138,8 +144,8 @@ class Records:
             .select("case", "prediction_time", "position")
             .collect(engine="in-memory")
         )
-        seen = self.versions.select(*EVENT_COLUMNS, "hash")[pairs["position"]]
+        seen = self.versions.select(EVENT_COLUMNS)[pairs["position"]]
         # When a treatment will stop is not known while it runs.
         known_end = pl.when(pl.col("end_time") <= moment).then("end_time")
-        events = seen.hstack(pairs.drop("position")).with_columns(end_time=known_end)
-        return AsOf(cases, events, self.texts)
+        events = seen.hstack(pairs).with_columns(end_time=known_end)
+        return AsOf(cases, events, self.texts, self._hashes)

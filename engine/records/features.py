@@ -93,9 +93,10 @@ def _with_text(key: pl.Expr) -> pl.Expr:
 
 
 _AGE = age_at(pl.col("prediction_time"))
-_IS_MEASURED = _KIND.is_in(MEASURED) & _VALUE.is_not_null()
+_IS_RESULT = pl.any_horizontal(kind == _KIND for kind in MEASURED)  # Faster than `is_in`.
+_IS_MEASURED = _IS_RESULT & _VALUE.is_not_null()
 _IS_ARRIVAL = _KIND == Kind.ARRIVAL
-_CODED = (Kind.DIAGNOSIS, Kind.PROCEDURE, Kind.MEDICATION)
+_IS_CODED = (_KIND == Kind.DIAGNOSIS) | (_KIND == Kind.PROCEDURE) | (_KIND == Kind.MEDICATION)
 _SEVERAL = pl.when(pl.len() > 1)
 FAMILIES = {
     "age": FeatureFamily(
@@ -144,7 +145,7 @@ FAMILIES = {
             ),
         },
     ),
-    "coded": FeatureFamily(_KIND.is_in(_CODED) & _RECENT, _CONCEPT, _present("{name}")),
+    "coded": FeatureFamily(_IS_CODED & _RECENT, _CONCEPT, _present("{name}")),
     "main": FeatureFamily(
         (_KIND == Kind.DIAGNOSIS) & _RECENT & (pl.col("numeric_value") == 1),
         _CONCEPT,
@@ -152,13 +153,13 @@ FAMILIES = {
         told_with="coded",
     ),
     "history": FeatureFamily(
-        _KIND.is_in(_CODED) & ~_RECENT,
+        _IS_CODED & ~_RECENT,
         _CONCEPT,
         {"times": Statistic(pl.col("time").n_unique(), "{name}: recorded {times} before")},
         told_with="coded",
     ),
     "breadth": FeatureFamily(
-        _KIND.is_in(_CODED),
+        _IS_CODED,
         _KIND,
         {
             "recent": Statistic(
@@ -221,7 +222,7 @@ FAMILIES = {
         told_with="measured",
     ),
     "finding": FeatureFamily(
-        _KIND.is_in(MEASURED)
+        _IS_RESULT
         & _RECENT
         & pl.col("numeric_value").is_null()
         & (_TEXT.str.len_chars() <= LONGEST_FINDING).fill_null(True),

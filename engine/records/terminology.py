@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -16,15 +16,15 @@ from store.view import View
 UNIT_MARK = " // in "  # Joins a code to a unit that cannot be converted.
 MEASURED = (Kind.LAB, Kind.VITAL, Kind.OBSERVATION)
 _MEANING: dict[str, Any] = {
-    "code": pl.String,
-    "unit": pl.String,
-    "kind": pl.String,
+    "key": pl.UInt64,
     "name": pl.String,
     "concept": pl.String,
     "meant_kind": pl.String,
     "value_unit": pl.String,
     **dict.fromkeys(("factor", "offset", "least", "most", "usual_low", "usual_high"), pl.Float64),
 }
+# Never stored. To match on one number is four times as fast as on three texts.
+_KEY = pl.col("code").hash(1) ^ pl.col("unit").hash(2) ^ pl.col("kind").hash(3)
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Terminology:
     measurements: Measurements
     look_up: Callable[[Collection[str]], pl.DataFrame]
     revision: int = 0
+    _meant: list[pl.DataFrame] = field(default_factory=list, compare=False, repr=False)
 
     @classmethod
     def of(cls, view: View) -> "Terminology":
@@ -51,16 +52,8 @@ class Terminology:
 
     def interpret(self, events: pl.DataFrame) -> pl.DataFrame:
         """Add `name`, `concept`, `value`, `impossible`, and the range and unit of that value."""
-        distinct = events.select("code", "unit", "kind").unique()
-        found = self.look_up(distinct["code"].unique().to_list())
-        stored = {row["code"]: row for row in found.iter_rows(named=True)}
-        meanings = pl.DataFrame(
-            [
-                self._meaning(code, unit, kind, stored.get(code, {}))
-                for code, unit, kind in distinct.iter_rows()
-            ],
-            schema=_MEANING,
-        )
+        keyed = events.with_columns(key=_KEY)
+        meanings = self._meanings(keyed.select("key", "code", "unit", "kind"))
 
         def converted(column: str) -> pl.Expr:
             return pl.col(column) * pl.col("factor") + pl.col("offset")
@@ -69,10 +62,8 @@ class Terminology:
         impossible = (~value.is_between("least", "most")).fill_null(False)
         has_own_range = pl.col("low").is_not_null() | pl.col("high").is_not_null()
         meant = (
-            events.lazy()
-            .join(
-                meanings.lazy(), distinct.columns, "left", nulls_equal=True, maintain_order="left"
-            )
+            keyed.lazy()
+            .join(meanings.lazy(), "key", "left", maintain_order="left")
             .select(
                 "name",
                 "concept",
@@ -87,15 +78,27 @@ class Terminology:
         )
         return events.with_columns(meant)  # Through the join, every column would be copied.
 
+    def _meanings(self, keyed: pl.DataFrame) -> pl.DataFrame:
+        """Each is worked out once, since every group of patients has much the same codes."""
+        known = pl.concat([pl.DataFrame(schema=_MEANING), *self._meant]).unique("key")
+        new = keyed[keyed["key"].arg_unique()].join(known, "key", "anti")
+        if new.is_empty():
+            return known
+        found = self.look_up(new["code"].unique().to_list())
+        stored = {row["code"]: row for row in found.iter_rows(named=True)}
+        rows = [
+            self._meaning(code, unit, kind, stored.get(code, {})) | {"key": key}
+            for key, code, unit, kind in new.iter_rows()
+        ]
+        self._meant.append(added := pl.DataFrame(rows, _MEANING))
+        return pl.concat([known, added], rechunk=True)
+
     def _meaning(
         self, code: str, unit: str | None, kind: str, stored: dict[str, Any]
     ) -> dict[str, Any]:
         concept_of = self.measurements.concept_of
         standard = stored.get("standard")
         meaning = {
-            "code": code,
-            "unit": unit,
-            "kind": kind,
             "meant_kind": kind,
             "value_unit": unit,
             "name": self._name(code, stored.get("name")),

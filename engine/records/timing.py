@@ -53,9 +53,11 @@ def anchored(versions: pl.DataFrame) -> pl.DataFrame:
     )
     is_undated = pl.col("time").is_null()
     reached = pl.when(pl.col("point_available").is_not_null())
+    places = versions["anchor"].is_not_null().arg_true()
+    waiting = versions.select(*_ENCOUNTER, "anchor", "time", "precision", "available_at")[places]
     times = (
-        versions.lazy()
-        .with_columns(_awaited_encounter(versions, points))
+        waiting.lazy()
+        .with_columns(_awaited_encounter(waiting, points))
         .join(awaited.lazy(), ["subject_id", "awaited", "anchor"], "left", maintain_order="left")
         .select(
             time=pl.coalesce("time", "point_time"),
@@ -66,7 +68,7 @@ def anchored(versions: pl.DataFrame) -> pl.DataFrame:
         )
         .collect(engine="in-memory")
     )
-    return versions.with_columns(times)  # Through the join, every column would be copied.
+    return versions.with_columns(versions[each.name].scatter(places, each) for each in times)
 
 
 def _awaited_encounter(versions: pl.DataFrame, points: pl.DataFrame) -> pl.Series:

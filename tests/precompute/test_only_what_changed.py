@@ -48,7 +48,7 @@ class Model:
     def assess(self, record, explained=()):
         answers = []
         for case in record.cases.iter_rows(named=True):
-            seen = record.events.filter(case=case["case"]).drop("case", "hash").rows()
+            seen = record.events.filter(case=case["case"]).drop("case", "position").rows()
             shown = repr((self.basis, case["prediction_time"], case["start"], seen))
             self.recorder.shown[self.basis[0], case["case_id"]] = shown
             risk = zlib.crc32(shown.encode()) / 2**32
