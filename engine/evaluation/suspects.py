@@ -18,6 +18,8 @@ WORDS = "note"  # The family of features whose key is some words of a note.
 HIGHEST_AUROC = 0.92
 # A leak that covers only some of the outcomes shows as a value that nobody else has.
 LEAST_SHARE, HIGHEST_RATIO, FEWEST_PATIENTS = 0.25, 50, 15
+# One that rules the outcome out is judged by the few who had it, so no ratio can come out as high.
+HIGHEST_RATIO_AGAINST = 25
 MOST_LEVELS, BINS = 32, 16
 
 _FEATURE, _VALUE = pl.col("feature"), pl.col("value")
@@ -51,7 +53,9 @@ def strengths(values: pl.DataFrame, labels: Flags, patients: Integers) -> list[S
         levels = np.zeros(len(labels), int)
         levels[cases] = own
         auroc = _auroc(levels, rarer, patients % FOLDS)
-        implausible = _telltale(levels, rarer, patients)
+        implausible = _telltale(levels, rarer, patients, HIGHEST_RATIO) or _telltale(
+            levels, ~rarer, patients, HIGHEST_RATIO_AGAINST
+        )
         if auroc - 2 * _standard_error(auroc, rarer, patients) > HIGHEST_AUROC:
             by_presence = max(own) > 1 and _auroc(levels.clip(max=1), rarer, patients % FOLDS)
             how = ", by whether it is recorded at all" * (by_presence > auroc - 0.01)
@@ -127,14 +131,12 @@ def _standard_error(auroc: float, labels: Flags, patients: Integers) -> float:
     return float(np.sqrt(max(spread, 0) / (had * had_not)))
 
 
-def _telltale(levels: Integers, rarer: Flags, patients: Integers) -> str | None:
-    for level, inside, outside in _shares(levels, rarer):
+def _telltale(levels: Integers, these: Flags, patients: Integers, limit: int) -> str | None:
+    """A level that many of these cases have, and hardly any of the others."""
+    for level, inside, outside in _shares(levels, these):
         # Three more allows for what a sample may have missed.
-        ratio = inside / rarer.sum() / ((outside + 3) / (~rarer).sum())
-        if (
-            ratio >= HIGHEST_RATIO
-            and len(set(patients[rarer & (levels == level)])) >= FEWEST_PATIENTS
-        ):
+        ratio = inside / these.sum() / ((outside + 3) / (~these).sum())
+        if ratio >= limit and len(set(patients[these & (levels == level)])) >= FEWEST_PATIENTS:
             state = (
                 "is missing"
                 if level == 0
@@ -143,14 +145,14 @@ def _telltale(levels: Integers, rarer: Flags, patients: Integers) -> str | None:
                 else "has one value"
             )
             return (
-                f"{state} in {inside} of {rarer.sum()} cases with one outcome, "
-                f"and in {outside} of {(~rarer).sum()} with the other"
+                f"{state} in {inside} of {these.sum()} cases with one outcome, "
+                f"and in {outside} of {(~these).sum()} with the other"
             )
     return None
 
 
-def _shares(levels: Integers, rarer: Flags) -> Iterator[tuple[int, int, int]]:
-    inside = np.bincount(levels[rarer], minlength=levels.max() + 1)
-    outside = np.bincount(levels[~rarer], minlength=levels.max() + 1)
-    for level in np.flatnonzero(inside >= LEAST_SHARE * rarer.sum()):
+def _shares(levels: Integers, these: Flags) -> Iterator[tuple[int, int, int]]:
+    inside = np.bincount(levels[these], minlength=levels.max() + 1)
+    outside = np.bincount(levels[~these], minlength=levels.max() + 1)
+    for level in np.flatnonzero(inside >= LEAST_SHARE * these.sum()):
         yield int(level), int(inside[level]), int(outside[level])

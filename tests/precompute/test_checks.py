@@ -185,8 +185,12 @@ DRAWS = np.random.default_rng(1).normal(size=1000)
         (np.where(LABELS, np.arange(1000) % 2 * 9 + 11, np.arange(1000) % 3 * 7 + 9), "tells"),
         (np.where(LABELS, np.nan, DRAWS), "by whether it is recorded at all"),
         (np.where(np.arange(1000) < 70, 1, np.nan), "is recorded in 70 of 200 cases"),
+        (np.where(np.arange(1000) < 600, 1, np.nan), "is missing in 400 of 800 cases with one"),
     ],
-    ids=["a copy with errors", "a number", "unordered codes", "absence", "a third of the outcomes"],
+    ids=[
+        *("a copy with errors", "a number", "unordered codes", "absence"),
+        *("a third of the outcomes", "the outcome over a longer time"),
+    ],
 )
 def test_each_kind_of_leaky_input_is_found(values, told):
     (finding,) = leaks(values.astype(float), LABELS)
