@@ -1,9 +1,10 @@
-"""An input for each reader, at any multiple of its smallest size.
+"""An input for each reader and command, at any multiple of its smallest size.
 
 python -m benchmarks.inputs DATA READER COPIES FOLDER
 """
 
 import re
+import shutil
 import sys
 import tarfile
 from collections.abc import Callable, Collection
@@ -11,6 +12,7 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from engine.demo.consults import write_consults
@@ -79,6 +81,40 @@ def mapping(data: Path, copies: int, folder: Path) -> None:
     _repeat(encounters, ["patient_nbr", "encounter_id"], copies, folder / "encounters.csv")
 
 
+def leaky(data: Path, copies: int, folder: Path) -> None:
+    """The mapped table with a column that tells the outcome, for an admin to rule on."""
+    mapping(data, copies, folder)
+    file = folder / "encounters.csv"
+    _text(file).with_columns(weight=pl.col("readmitted")).write_csv(file)
+
+
+def labelled(data: Path, copies: int, folder: Path) -> None:
+    """Generated events, labels and splits under EHRSHOT's columns."""
+    random, patients = np.random.default_rng(SEED), np.arange(200 * copies)
+    level, rows = random.normal(120, 30, patients.size), 100 * patients.size
+    whose = random.choice(patients, rows)
+    events = pl.DataFrame({"patient_id": whose, "days": random.integers(1, 1_000, rows)}).select(
+        "patient_id",
+        start=pl.lit(EXTRACTED_AT) - pl.duration(days="days"),
+        code=pl.Series(random.choice(["LOINC/2089-1", "LOINC/2093-3", "LOINC/2345-7"], rows)),
+        value=random.normal(level[whose], 15).round(),
+        unit=pl.lit("mg/dL"),
+        omop_table=pl.lit("measurement"),
+    )
+    events.write_csv(folder / "ehrshot.csv")
+    labels = pl.DataFrame({"patient_id": patients, "value": random.normal(level, 30) > 150})
+    labels = labels.with_columns(prediction_time=EXTRACTED_AT, label_type=pl.lit("boolean"))
+    labels.write_csv(folder / "new_hyperlipidemia.csv")
+    splits = {"omop_person_id": patients, "split": random.choice(["train", "test"], patients.size)}
+    pl.DataFrame(splits).write_csv(folder / "person_id_map.csv")
+
+
+def annotations(data: Path, copies: int, folder: Path) -> None:
+    for file in sorted((data / "maccrobat").glob("*.ann"))[: 20 * copies]:
+        for each in (file, file.with_suffix(".txt")):
+            shutil.copy(each, folder)
+
+
 def notes(data: Path, copies: int, folder: Path) -> None:
     texts = _text(data / "aci-bench/train.csv")["note"].to_list()
     for number, text in enumerate(texts * 10 * copies):
@@ -112,6 +148,9 @@ WRITERS: dict[str, Callable[[Path, int, Path], None]] = {
     "fhir": fhir,
     "physionet-2012": physionet,
     "mapping": mapping,
+    "leaky": leaky,
+    "labelled": labelled,
+    "annotations": annotations,
     "notes": notes,
     "tables": tables,
 }

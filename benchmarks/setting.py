@@ -60,7 +60,7 @@ class Setting:
         return folder
 
     def ingested(self, reader: str, copies: int) -> Built:
-        options = ("--mapping", MAPPING) if reader == "mapping" else ()
+        options = ("--mapping", MAPPING) if reader in ("mapping", "leaky") else ()
         extract = self.input(reader, copies)
         return self._build(f"{reader}-{copies}", "ingest", extract, "--json", *options)
 

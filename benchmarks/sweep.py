@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import typer
@@ -90,12 +91,14 @@ def _every_command(setting: Setting, patients: int) -> Iterator[tuple[str, Run |
     yield "review find", (found := chartproof(workspace, "review", "find", *theirs))
     note, *_ = re.findall(r"(event:\S+)\t.*\nsentence:", found.output)
     is_large = patients == LARGE_DEMO
+    copies = LARGE if is_large else SMALL
     abstracts = (
         setting.data / "literature" / ("bc5cdr" if is_large else "pubmed-formats/pubmed1.xml")
     )
     lines = _note_lines(setting.scratch / "notes.jsonl", NOTE_LINES[patients])
+    annotations = setting.input("annotations", copies)
     arguments: dict[str, tuple[str | Path | int, ...]] = {
-        "mapping": (setting.input("mapping", LARGE if is_large else SMALL) / "encounters.csv",),
+        "mapping": (setting.input("mapping", copies) / "encounters.csv",),
         "quarantine": (),
         "precompute": (),  # With nothing changed.
         "evaluate": ("--task", task),
@@ -126,10 +129,20 @@ def _every_command(setting: Setting, patients: int) -> Iterator[tuple[str, Run |
         "notes relate": (lines,),
         "notes mask": (lines,),
         "knowledge build": (abstracts,),
+        "models bound": ("--error-rate", "0.5", "--annotations", annotations, *WHY),
+        "models prepare": (setting.empty("prepared"),),
+        "models accept": (task, "weight", *WHY),
+        "models drop": (task, "weight", *WHY),
+        "ehrshot": (),
     }
+    leaky = setting.ingested("leaky", copies).workspace
+    with suppress(Failed):  # It is refused, for the input that is then ruled on.
+        chartproof(leaky, "train", "--task", task)
+    elsewhere = dict.fromkeys(("models accept", "models drop"), leaky)
+    elsewhere["ehrshot"] = setting.ingested("labelled", copies).workspace
     for name, own in arguments.items():
         try:
-            yield name, chartproof(workspace, *name.split(), *own)
+            yield name, chartproof(elsewhere.get(name, workspace), *name.split(), *own)
         except Failed as error:
             yield name, f"**failed**: {error}"
 
