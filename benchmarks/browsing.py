@@ -16,13 +16,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlencode
 
-from playwright.sync_api import BrowserContext, Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from store.workspace import Workspace
 
 ROOT = Path(__file__).parents[1]
 LAUNCH = ROOT / "launch.py"
 PATIENCE_MS = 120_000
+FIRST_LOOK_MS = 2_500  # At the worklist, before the first click.
 
 
 @dataclass(frozen=True)
@@ -55,20 +56,19 @@ def serving(workspace: Workspace) -> Iterator[Server]:
 
 
 @contextmanager
-def chromium() -> Iterator[BrowserContext]:
-    """Each of its tabs is a session of its own to the server."""
+def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        context = browser.new_context(viewport={"width": 1366, "height": 768})
-        context.set_default_timeout(PATIENCE_MS)
-        context.add_init_script(path=Path(__file__).with_name("visitor.js"))
-        yield context
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
-def open_tab(browser: BrowserContext, server: Server, address: dict[str, str]) -> Page:
-    tab = browser.new_page()
+def open_tab(browser: Browser, server: Server, address: dict[str, str]) -> Page:
+    """In a window and with a cache of its own. Behind another tab it would draw once a second."""
+    tab = browser.new_page(viewport={"width": 1366, "height": 768})
+    tab.set_default_timeout(PATIENCE_MS)
+    tab.add_init_script(path=Path(__file__).with_name("visitor.js"))
     tab.goto(f"{server.link}&{urlencode(address)}")
     tab.wait_for_selector("[data-test-script-state=notRunning] .cp-line strong")
+    tab.wait_for_timeout(FIRST_LOOK_MS)
     return tab
 
 

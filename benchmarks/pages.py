@@ -19,7 +19,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import BrowserContext
+from playwright.sync_api import Browser
 
 from benchmarks.browsing import LAUNCH, Server, chromium, open_tab, serving
 from benchmarks.padding import add_long_record, add_patients
@@ -63,7 +63,7 @@ def timings(load: str, part: str, taken: Iterable[tuple[str, float]]) -> Iterato
 
 
 def browse(
-    browser: BrowserContext,
+    browser: Browser,
     server: Server,
     load: str,
     route: list[str],

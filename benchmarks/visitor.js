@@ -25,7 +25,7 @@
   }
 
   function follow(title, link) {
-    const heading = () => all("h1")[0]?.innerText;
+    const heading = () => all("h1")[0]?.textContent;
     const before = heading();
     return time(title, link, () => ![before, undefined].includes(heading()));
   }
