@@ -18,7 +18,9 @@ from components import navigation
 from components.browser import open_in_browser
 from components.door import Door, Doorkeeper
 from components.faults import show_fault
+from engine.garbage import collect_seldom
 from engine.review.people import load_team
+from store.connections import reusing_connections
 from store.workspace import WORK, Workspace
 
 
@@ -26,7 +28,8 @@ def main() -> None:
     st.set_page_config(layout="wide", initial_sidebar_state=210)
     page = st.navigation(navigation.pages(), position="hidden")
     st.set_page_config(page_title=f"{page.title} · Chartproof")
-    page.run()
+    with reusing_connections():
+        page.run()
 
 
 def serve(door: Door) -> None:
@@ -38,6 +41,7 @@ def serve(door: Door) -> None:
             open_in_browser(door.link, Path(os.environ["CHARTPROOF_WORKSPACE"]) / WORK)
         yield
 
+    collect_seldom()
     app = st.App(
         main,
         secrets=_sign_in_settings(door),

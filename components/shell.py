@@ -16,6 +16,7 @@ from components.identity import (
     log_once,
 )
 from components.markup import div, show, span, stop, tag
+from components.preload import preload_libraries
 from engine.chart.patients import Chart, cut_off, find_charts, is_synthetic
 from engine.chart.wording import PURPOSE, recorded
 from engine.review.people import Person, Right
@@ -124,6 +125,7 @@ def _frame(title: str, right: Right) -> tuple[Person, View]:
 def _footer(person: Person) -> None:
     show(div("cp-footer", div("", f"Signed in as {person.name}"), div("", PURPOSE)))
     draw_sign_out()
+    preload_libraries()
 
 
 def _bar(view: View, *parts: str) -> DeltaGenerator:

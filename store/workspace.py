@@ -15,6 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, create_engine
 
 from store.cache import Cache
+from store.connections import open_connection
 from store.errors import (
     ChartproofError,
     DamagedWorkspace,
@@ -32,7 +33,6 @@ CACHE = "cache.db"
 MODELS = "models"
 WORK = ".work"  # Locks and scratch files.
 FOLDERS = (*Family, MODELS, WORK)
-BUSY_SECONDS = 30
 JOB = "precompute or training"  # The lock that they share.
 
 
@@ -91,7 +91,7 @@ class Workspace:
 
     @contextmanager
     def connect(self, file: str = DATABASE) -> Iterator[sqlite3.Connection]:
-        """A new connection, which SQLite ties to the calling thread."""
+        """A connection, which SQLite ties to the calling thread."""
         with self._explained(file), closing(self._open(file)) as connection:
             yield connection
 
@@ -140,8 +140,7 @@ class Workspace:
         return create_engine("sqlite://", creator=self._open, poolclass=NullPool)
 
     def _open(self, file: str = DATABASE) -> sqlite3.Connection:
-        address = f"{(self.folder / file).as_uri()}?mode=rw"
-        return sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
+        return open_connection(self.folder / file)
 
     def _migrate(self) -> None:
         check_sqlite()

@@ -6,6 +6,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from components.navigation import PLACES
+from components.preload import LIBRARIES
+
+HAS_LOADED = "name => performance.getEntriesByType('resource').some(r => r.name.includes(name))"
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +56,8 @@ def test_from_worklist_to_brief_to_timeline_without_leaving_loopback(browser, li
     page.goto(link)
     patient = page.locator(".cp-line strong").first.inner_text(timeout=60_000)
     assert "token" not in page.url
+    for library in LIBRARIES:  # Before any page needs them.
+        page.wait_for_function(HAS_LOADED, arg=f"/{library}.")
 
     page.get_by_role("link", name="Open").first.click()
     expect(page.locator(".cp-who")).to_contain_text(patient)
