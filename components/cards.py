@@ -18,7 +18,7 @@ from engine.chart.claims import Claim
 from engine.chart.patients import Chart
 from engine.chart.wording import in_sentence
 from engine.records.tasks import Task
-from engine.review.history import disputed_targets
+from engine.review.history import disputed_targets, is_disputed
 from engine.review.targets import absence
 from store.access import Use
 
@@ -111,13 +111,13 @@ def draw_claims(chart: Chart, heading: str, sign: str, claims: list[Claim], key:
         if heading:
             show(div("cp-heading", heading))
         for index, claim in enumerate(claims):
-            text = marked(claim, disputed)
+            text = marked(chart, claim, disputed)
             row(f"{key}-{index}", text, opener(chart, claim), claim.detail, sign)
 
 
-def marked(claim: Claim, disputed: Set[str]) -> Html:
-    is_disputed = disputed & {claim.feature, *(str(each.event_id) for each in claim.sources)}
-    return join(claim.text, span("cp-change", "Disputed") if is_disputed else None)
+def marked(chart: Chart, claim: Claim, disputed: Set[str]) -> Html:
+    mark = span("cp-change", "Disputed") if is_disputed(chart, claim, disputed) else None
+    return join(claim.text, mark)
 
 
 def opener(chart: Chart, claim: Claim) -> Callable[[], None] | None:

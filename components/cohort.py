@@ -51,7 +51,7 @@ def draw_scores(drawn: Overview) -> None:
         "shapes": [
             cut
             | {"type": "line", "yref": "paper", "line": {"dash": "dash", "color": QUIET}}
-            | {"label": label | {"xanchor": "left", "yanchor": "top"}}
+            | {"label": label | {"xanchor": "left", "yanchor": "bottom"}}
         ],
     }
     _draw(traces, layout, 250, "The estimates of cases with and without the outcome.")

@@ -158,7 +158,8 @@ def _reach(heading: str, affected: list[Affected]) -> Html:
         ]
         for each in affected
     ]
+    headings = ["Question", "Case", "It said", "Now", "Seen by"]
     return join(
-        div("cp-heading", heading),
-        scrolling("cp-scroll", table(["Question", "Case", "It said", "Now", "Seen by"], rows)),
+        div("cp-heading", f"{heading} ({len(rows)})"),
+        scrolling("cp-scroll cp-reach", table(headings, rows)),
     )

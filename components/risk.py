@@ -30,7 +30,8 @@ def draw_waterfall(account: Account) -> None:
         show(div("cp-step cp-heading cp-unlinked", *columns))
         for index, bar in enumerate(account.waterfall()):
             opens = opener(account.chart, bar.claim)
-            opening_row(f"bar-{index}", _step(bar, marked(bar.claim, disputed), bool(opens)), opens)
+            text = marked(account.chart, bar.claim, disputed)
+            opening_row(f"bar-{index}", _step(bar, text, bool(opens)), opens)
     missing = ", ".join(in_sentence(name) for name in account.card.missing)
     show(
         div("", span("cp-heading", "Not measured: "), missing) if missing else None,

@@ -1,6 +1,7 @@
 """The source behind a claim, with what the viewer may do about it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import streamlit as st
 
@@ -11,6 +12,7 @@ from components.reviewing import draw_actions
 from engine.chart.events import Entry, note_text
 from engine.chart.patients import Chart
 from engine.chart.provenance import provenance
+from engine.chart.wording import UNDATED
 from engine.review.targets import Matter, matters_in, reference
 from engine.text.spans import Span
 from store.access import Use
@@ -29,15 +31,12 @@ def open_source(
     log_once(
         chart.view, Use.VIEW, "a source", ", ".join(e.origin for e in entries[:1]), [chart.subject]
     )
-    show(theme_mark(), tag("strong", "", title), _rows(entries))
-    for entry in entries:
-        if text := note_text(chart, entry):
-            show(
-                scrolling(
-                    "cp-note",
-                    quotes.highlighted(text, [Span(*entry.span)] if entry.span else marks),
-                )
-            )
+    rows = list(dict.fromkeys(replace(entry, span=None) for entry in entries))
+    show(theme_mark(), tag("strong", "", title), _rows(rows))
+    for row in rows:
+        if text := note_text(chart, row):
+            cited = [Span(*e.span) for e in entries if e.span and e.note == row.note]
+            show(scrolling("cp-note", quotes.highlighted(text, cited or marks)))
     if matters := matters_in(chart, entries):
         chosen = 0
         if len(matters) > 1:
@@ -85,6 +84,6 @@ def _rows(entries: Sequence[Entry]) -> str:
 def _cells(entry: Entry) -> list[str]:
     code = "" if entry.code in entry.name else entry.code
     what = join(entry.name, span("cp-muted", f" {code}"))
-    available = "" if entry.available == entry.when else entry.available
+    available = "" if entry.available in (entry.when, UNDATED) else entry.available
     origin = div("cp-muted", entry.origin)
     return [entry.when, what, entry.result, entry.usual_range, entry.remark, available, origin]

@@ -13,7 +13,7 @@ from components.reviewing import attempt
 from components.rows import one_page
 from engine.chart import versions
 from engine.chart.definitions import edit_not_in_force, what_approval_changes
-from engine.chart.versions import FlagChanges, Stage
+from engine.chart.versions import FLAG_CHANGES, FlagChanges, Stage
 from engine.model_versions import earlier_version, live_version, name_of
 from engine.review import releases
 from engine.review.actions import LONGEST_REASON
@@ -81,7 +81,7 @@ def _draw_changes(changes: FlagChanges, model: Model) -> None:
     lines = st.container(gap=None)
     shown = changes.with_charts(one_page(len(changes.changes), PATIENTS_PER_PAGE, "flag-changes"))
     if shown:
-        log_once(changes.view, Use.VIEW, model.task, "flag changes", [c.subject for c, _ in shown])
+        log_once(changes.view, Use.VIEW, model.task, FLAG_CHANGES, [c.subject for c, _ in shown])
     for chart, change in shown:
         with lines, st.container(horizontal=True, vertical_alignment="center", wrap=False):
             address = navigation.address_of(chart.patient_id, chart.source_name)

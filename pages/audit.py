@@ -1,8 +1,8 @@
 """Who viewed, changed or exported what?"""
 
-import pandas as pd
 import streamlit as st
 
+from components.audit import draw_log
 from components.identity import current_person, log_once
 from components.markup import notice, show, span
 from components.shell import open_page
@@ -34,15 +34,4 @@ if not lines:
     st.stop()
 more = " Narrow the search to see earlier ones." if len(lines) == MOST_LISTED else ""
 show(span("cp-muted", f"The latest {len(lines):,} that match.{more}"))
-st.dataframe(
-    pd.DataFrame(
-        [
-            (line.when, line.person, line.use.capitalize(), line.what, line.detail, line.patients)
-            for line in lines
-        ],
-        columns=["When", "Person", "Kind", "What", "Detail", "Patients"],
-    ),
-    hide_index=True,
-    height=540,
-    alt="Entries of the audit log",
-)
+draw_log(view, lines)

@@ -10,6 +10,7 @@ from engine.chart.patients import Chart
 from engine.records.features import TEXT_MARK, Feature
 from engine.records.terminology import Terminology
 from store.sensitivity import is_sensitive
+from store.shards import Kind
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ def claims(chart: Chart, evidence: Sequence[Evidence]) -> list[Claim]:
         if feature:
             text = _sentence(feature, item.value, names[feature.concept], sources)
             detail = _detail(feature, sources)
+        elif item.label and sources and sources[0].kind in (Kind.BIRTH, Kind.DEMOGRAPHIC):
+            text, detail = item.label, ""
         else:
             said = in_words(chart, sources[0]) if sources else ""
             text = labelled(item.label, said)
@@ -80,13 +83,14 @@ def in_words(chart: Chart, entry: Entry) -> str:
     if entry.span and (text := events.note_text(chart, entry)):
         start, end = entry.span
         return f"\u201c{' '.join(text[start:end].split())}\u201d"
-    return f"{entry.name} {entry.result}".strip()
+    return f"{entry.name} {entry.result}".removesuffix(events.MAIN).strip()
 
 
 def _sentence(feature: Feature, value: float | None, name: str, sources: list[Entry]) -> str:
     definition = feature.definition
     if sources and name.startswith(events.UNNAMED):
         name = sources[0].name
+    name = wording.without_tag(name)
     words = {"name": name, "lower": wording.in_sentence(name), "key": feature.key}
     if value is None:
         return (definition.says_absent or "").format(**words)

@@ -21,6 +21,7 @@ from store.tables import Family
 from store.view import View
 
 CHARTS_IN_MEMORY = 32
+MAIN = "main diagnosis"
 UNNAMED = "Unnamed code "
 _KINDS = {
     Kind.DIAGNOSIS: "diagnosis",
@@ -38,6 +39,7 @@ class Entry:
     """One event in words."""
 
     event_id: int
+    kind: str
     when: str
     day: str
     name: str
@@ -131,6 +133,7 @@ def _entry(chart: Chart, row: dict[str, Any]) -> Entry:
     available = row["available_at"]
     return Entry(
         event_id=row["event_id"],
+        kind=row["kind"],
         when=wording.when(row["time"], chart.clock, row["precision"]),
         day=wording.day(row["time"], chart.clock, row["precision"]),
         name=_name(row),
@@ -154,7 +157,7 @@ def _name(row: dict[str, Any]) -> str:
         return wording.as_sentence(row["name"]) + (" (purged)" if row["purged"] else "")
     if row["name"].startswith(UNNAMED) and row["kind"] in _KINDS:
         return f"Unnamed {_KINDS[row['kind']]} ({row['name'].removeprefix(UNNAMED)})"
-    return f"{row['name']} {_MOVES.get(row['kind'], '')}".strip()
+    return f"{wording.without_tag(row['name'])} {_MOVES.get(row['kind'], '')}".strip()
 
 
 def _result(row: dict[str, Any]) -> str:
@@ -162,7 +165,7 @@ def _result(row: dict[str, Any]) -> str:
     if row["kind"] == Kind.NOTE:
         return ""
     if row["kind"] == Kind.DIAGNOSIS:
-        return "main diagnosis" if row["numeric_value"] == 1 else text or ""
+        return MAIN if row["numeric_value"] == 1 else text or ""
     if row["numeric_value"] is None:
         return str(text or "")
     if row["code"] == codes.AGE:

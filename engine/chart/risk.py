@@ -106,7 +106,7 @@ class Account:
             return Bar(Claim(text, "", 0, []), places[at], places[at], running[at], is_total=True)
 
         return [
-            total("Before this record is read", 0),
+            total("The model's starting point", 0),
             *(
                 Bar(step, places[at], places[at + 1], running[at + 1], step in gaps)
                 for at, step in enumerate(steps)

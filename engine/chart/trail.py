@@ -106,7 +106,7 @@ class Account:
         elif kind is SignKind.LEVEL:
             text = f"{label}: {', '.join(map(_value, sources))}"
         else:
-            text = labelled(label, self._said(sources[0]))
+            text = labelled(label, in_words(self.chart, sources[0]))
         text += f" (counts half: {claim.doubt})" if claim.doubt else ""
         return Claim(text, " · ".join(filter(None, (day, *remarks))), claim.points, sources)
 
@@ -184,7 +184,7 @@ class Account:
         if question.topic in self._measurements.by_concept:
             said = ", ".join(f"{_value(entry)} ({entry.day})" for entry in sources)
         else:
-            said = "; ".join(dict.fromkeys(self._said(entry) for entry in sources))
+            said = "; ".join(dict.fromkeys(in_words(self.chart, entry) for entry in sources))
         text = f"{ASKS[question.kind]}, {scope}. {self._topic(question)}? {said}"
         return Claim(text, f"{answered.recorded:,} on record", 0, sources)
 
@@ -209,12 +209,9 @@ class Account:
         text = (
             f"{about}: {_value(first)}"
             if sign and sign.measure
-            else labelled(about, self._said(first))
+            else labelled(about, in_words(self.chart, first))
         )
         return Claim(text, first.day, 0, sources)
-
-    def _said(self, entry: Entry) -> str:
-        return in_words(self.chart, entry).removesuffix(" main diagnosis")
 
     def _sources(self, cites: Iterable[Citation]) -> list[Entry]:
         return [self._entries[each] for each in cites if each in self._entries]

@@ -16,6 +16,7 @@ from store.sensitivity import is_sensitive
 from store.tables import BatchKind, Model, ReleaseAct
 from store.view import View
 
+FLAG_CHANGES = "flag changes"  # In the audit log.
 NO_VERSION = 0  # What a waiting version is compared with during a suspension.
 
 

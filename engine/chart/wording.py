@@ -154,3 +154,12 @@ def closed(valid_until: datetime | None, clock: Clock) -> str:
     return (
         f"Closed: not true from {day(valid_until, clock)}" if valid_until else "Closed: never true"
     )
+
+
+def without_tag(name: str) -> str:
+    """SNOMED CT's full names end in their hierarchy, which tells a clinician nothing.
+
+    >>> without_tag("Stress (finding)"), without_tag("Essential (primary)")
+    ('Stress', 'Essential (primary)')
+    """
+    return re.sub(r" \((disorder|finding|procedure|situation|regime/therapy|event)\)$", "", name)

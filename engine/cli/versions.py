@@ -61,7 +61,7 @@ def compare(context: typer.Context, task: str) -> None:
 
     import polars as pl
 
-    from engine.chart.versions import FlagChanges, waiting_version
+    from engine.chart.versions import FLAG_CHANGES, FlagChanges, waiting_version
     from engine.precompute.training import compare_again
     from engine.review.exports.tables import write_csv
     from store import access
@@ -81,7 +81,7 @@ def compare(context: typer.Context, task: str) -> None:
         for chart, each in found.with_charts(slice(None))
     ]
     workspace, subjects = found.view.workspace, [each.subject for each in found.changes]
-    access.log(workspace, workspace.operator, access.Use.EXPORT, task, "flag changes", subjects)
+    access.log(workspace, workspace.operator, access.Use.EXPORT, task, FLAG_CHANGES, subjects)
     columns = ["patient_id", "source", "outcome_open", "live", "waiting", "flagged_by_waiting"]
     write_csv(pl.DataFrame(rows, columns, orient="row", infer_schema_length=None), sys.stdout)
     say(found.summary)

@@ -1,15 +1,25 @@
 """Searching the access log."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from engine.chart import wording
+from engine.chart.versions import FLAG_CHANGES
 from engine.records.tasks import load_tasks
+from engine.review.impact import WORKLIST
 from engine.review.people import Person, Right
 from store import access
 from store.access import AccessQuery, Use
 from store.sensitivity import is_sensitive
 from store.view import View
+
+_ITEMS = {
+    "event": "A record",
+    "sentence": "A sentence of a note",
+    "evidence": "The absence of a record",
+    None: "A claim from the notes",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,19 @@ class AuditLine:
     @property
     def when(self) -> str:
         return wording.recorded(self.recorded_at, seconds=True)
+
+    @property
+    def item(self) -> str | None:
+        """The kind of thing that the detail names by its id, if it does."""
+        if not (self.use == Use.CHANGE or self.what == "A source"):
+            return None
+        found = re.fullmatch(r"(event|sentence|evidence):-?\d+:.+|[0-9a-f]{16}", self.detail)
+        return _ITEMS[found[1]] if found else None
+
+    @property
+    def detail_in_words(self) -> str:
+        is_case = self.what.endswith(" result") and self.detail not in (WORKLIST, FLAG_CHANGES)
+        return self.item or (f"Case {self.detail}" if is_case else wording.as_sentence(self.detail))
 
 
 def search_log(person: Person, view: View, query: AuditQuery) -> list[AuditLine]:

@@ -7,12 +7,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from engine.chart import wording
+from engine.chart.claims import Claim
 from engine.chart.events import CHARTS_IN_MEMORY
 from engine.chart.patients import Chart
 from engine.chart.provenance import provenance
 from engine.review.actions import PAST_TENSE, Handling
 from engine.review.people import Person
-from engine.review.targets import Matter, Target, find_matter
+from engine.review.targets import Matter, Target, cited_sentences, find_matter
 from store import edges, reviews
 from store.reviews import Action
 from store.tables import Act, TargetKind
@@ -105,6 +106,15 @@ def disputed_targets(chart: Chart) -> frozenset[str]:
     actions = reviews.actions(chart.view, chart.subject)
     latest = {action.target: action.act for action in actions}
     return frozenset(target for target, act in latest.items() if act is Act.DISPUTE)
+
+
+def is_disputed(chart: Chart, claim: Claim, disputed: Set[str]) -> bool:
+    """Whether the claim, one of its events or a sentence that it cites awaits a reviewer."""
+    if not disputed:
+        return False
+    sentences = (q.digest for entry in claim.sources for q in cited_sentences(chart, entry))
+    events = (str(entry.event_id) for entry in claim.sources)
+    return not disputed.isdisjoint([claim.feature, *events, *sentences])
 
 
 def deed(chart: Chart, action: Action) -> str:

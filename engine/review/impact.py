@@ -109,6 +109,7 @@ def _inputs(chart: Chart, view: View) -> dict[Key, str]:
 
 
 def _describe(chart: Chart, before: View, changed: set[Key], is_made: bool) -> list[Affected]:
+    """Those with an estimate first."""
     if not changed:
         return []
     then, now = (
@@ -127,7 +128,7 @@ def _describe(chart: Chart, before: View, changed: set[Key], is_made: bool) -> l
             else None,
             _viewers(before, old, seen),
         )
-        for key, old in sorted(then.items())
+        for key, old in sorted(then.items(), key=lambda x: (x[1].probability is None, x[0]))
         if key in changed
     ]
 

@@ -93,15 +93,26 @@ def require_matter(chart: Chart, target: Target) -> Matter:
 
 
 def matters_in(chart: Chart, entries: Sequence[Entry]) -> list[Matter]:
-    """Each event, and each sentence of a note, with a cited sentence first."""
-    found = []
+    """Each event, and each sentence of a note, once. The cited sentences come first."""
+    quotes = [quote for entry in entries for quote in cited_sentences(chart, entry)]
+    found = [Matter.of_sentence(quote) for quote in quotes]
     for entry in entries:
-        text = events.note_text(chart, entry) or ""
-        sentences = [Quote("", entry, text, span) for span in split_sentences(text)]
-        cited = [q for q in sentences if entry.span and q.sentence.overlaps(Span(*entry.span))]
-        found += [*map(Matter.of_sentence, cited), Matter.of_event(entry)]
-        found += [Matter.of_sentence(quote) for quote in sentences if quote not in cited]
-    return found
+        found += [Matter.of_event(entry), *map(Matter.of_sentence, _sentences(chart, entry))]
+    first: dict[Target, Matter] = {}
+    for matter in found:
+        first.setdefault(matter.target, matter)
+    return list(first.values())
+
+
+def cited_sentences(chart: Chart, entry: Entry) -> list[Quote]:
+    if not entry.span:
+        return []
+    return [q for q in _sentences(chart, entry) if q.sentence.overlaps(Span(*entry.span))]
+
+
+def _sentences(chart: Chart, entry: Entry) -> list[Quote]:
+    text = events.note_text(chart, entry) or ""
+    return [Quote("", entry, text, span) for span in split_sentences(text)]
 
 
 def closable(chart: Chart) -> Iterable[Matter]:
@@ -112,7 +123,7 @@ def closable(chart: Chart) -> Iterable[Matter]:
     for event_id in sorted(set(notes["event_id"]) - set(standing["event_id"])):
         if entry := events.latest(chart, event_id):
             matters.append(Matter.of_event(replace(entry, result="taken back by the source")))
-    return {matter.target: matter for matter in matters}.values()
+    return matters
 
 
 def absence(feature: str, title: str) -> Matter:

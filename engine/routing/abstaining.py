@@ -60,13 +60,13 @@ def explain(loop: Loop, briefing: Briefing, effects: Mapping[int, float]) -> Exp
         effect = effects.get(position)
         drives = effect is not None and abs(effect) >= DRIVES
         sign = guidance.signs.get(claim.sign)
-        kind = sign and sign.kind  # A level needs no label, and age or sex no source.
+        kind = sign and sign.kind  # A level needs no label.
         evidence.append(
             Evidence(
                 label="" if kind is SignKind.LEVEL else guidance.label(claim.sign, claim.met),
                 remark="" if effect is None else "drives the score" if drives else "context",
                 weight=effect if effect and drives else 0,
-                cites=() if kind in (SignKind.AGE, SignKind.SEX) else claim.cites,
+                cites=claim.cites,
             )
         )
     asked = {question.topic for question in briefing.slices}
