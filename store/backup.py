@@ -65,8 +65,10 @@ def _verified_copy(workspace: Workspace, target: Path) -> Iterator[tuple[Path, V
         draft = Path(scratch) / "copy"
         _copy(workspace, draft)
         verification = verify(Workspace(draft))
-        if verification.problems:
-            raise DamagedWorkspace(f"{workspace.folder} was not copied. {verification.problems[0]}")
+        # Nothing reads such a model, and its loss must not put an end to the ledger's backups.
+        grave = [p for p in verification.problems if p not in verification.of_unused_models]
+        if grave:
+            raise DamagedWorkspace(f"{workspace.folder} was not copied. {grave[0]}")
         yield draft, verification
 
 
@@ -85,9 +87,10 @@ def _copy(workspace: Workspace, draft: Path) -> None:
     own = [path.name for path in workspace.folder.iterdir() if not _is_one_of(path.name, managed)]
     for name in (*sealed, *own):
         source = workspace.folder / name
-        shutil.copytree(source, draft / name) if source.is_dir() else shutil.copy2(
-            source, draft / name
-        )
+        if source.is_dir():
+            shutil.copytree(source, draft / name)
+        elif source.exists() or name in own:  # Verifying names a sealed one that is missing.
+            shutil.copy2(source, draft / name)
 
 
 def _is_one_of(name: str, names: tuple[str, ...]) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from store import access
@@ -11,6 +11,7 @@ from store.chain import GENESIS, entry_hash
 from store.ledger import SEALED_TABLES, table_digest
 from store.models import folder_digests
 from store.purge import emptied
+from store.tables import Model
 from store.view import SEALED, View
 from store.workspace import Workspace, file_digest
 
@@ -20,6 +21,7 @@ class Verification:
     entries: int
     head: str
     problems: list[str]
+    of_unused_models: list[str]  # Those of the problems that are about a version that is not live.
 
 
 def verify(workspace: Workspace, known_head: str | None = None) -> Verification:
@@ -31,12 +33,17 @@ def verify(workspace: Workspace, known_head: str | None = None) -> Verification:
         hashes = [GENESIS, *(entry[-1] for entry in entries)]
         if known_head is not None and known_head not in hashes:
             problems.append("The given head is not in the ledger: it was cut short or rewritten.")
+        unused: list[str] = []
         if not problems:  # Otherwise the rows that name the files cannot be trusted.
             problems += _check_unchained(connection, len(entries))
-            problems += _check_files(View(workspace, len(entries)))
+            view = View(workspace, len(entries))
+            live = {model.id for model in view.live_models.values()}
+            unused += _check_models(view, [m for m in view.models if m.id not in live])
+            problems += [*_check_shards(view), *_check_models(view, view.live_models.values())]
+            problems += unused
             noted = [json.loads(payload)["access"] for *_, payload, _, _ in entries]
             problems += access.problems(workspace, noted)
-    return Verification(len(entries), hashes[-1], problems)
+    return Verification(len(entries), hashes[-1], problems, unused)
 
 
 def _check_database(connection: sqlite3.Connection) -> Iterator[str]:
@@ -86,12 +93,14 @@ def _check_unchained(connection: sqlite3.Connection, seq: int) -> Iterator[str]:
             yield f"The detail of assessment {row} was changed."
 
 
-def _check_files(view: View) -> Iterator[str]:
-    folder = view.workspace.folder
+def _check_shards(view: View) -> Iterator[str]:
     for shard in view.all_shards:
-        path = folder / shard.path
+        path = view.workspace.folder / shard.path
         if not path.is_file() or file_digest(path) != shard.sha256:
             yield f"{shard.path} is missing or was changed."
-    for model in view.models:
-        if folder_digests(folder / model.path) != model.files:
+
+
+def _check_models(view: View, models: Iterable[Model]) -> Iterator[str]:
+    for model in models:
+        if folder_digests(view.workspace.folder / model.path) != model.files:
             yield f"{model.path} is missing or was changed."

@@ -36,6 +36,8 @@ def backup(context: typer.Context, folder: Folder) -> None:
     workspace = open_workspace(context)
     access.log(workspace, workspace.operator, access.Use.EXPORT, access.BACKUP)
     found = back_up(workspace, folder)
+    for problem in found.problems:
+        say(f"{problem} That version is not live, so the backup was made all the same.")
     print(f"Backed up {found.entries:,} ledger entries to {folder}. Chain head: {found.head}")
 
 

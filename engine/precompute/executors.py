@@ -138,6 +138,6 @@ def _lost_worker_explained() -> Iterator[None]:
         yield
     except Exception as error:
         raise ChartproofError(
-            f"The workers were lost ({type(error).__name__}), most often for want of memory. "
-            f"Give each more, or use fewer. {RESUMES}"
+            f"The workers were lost ({type(error).__name__}): their scheduler stopped, if they "
+            f"have one, or they lacked memory. Then give each more, or use fewer. {RESUMES}"
         ) from None

@@ -13,7 +13,7 @@ from engine.review.people import Person
 from engine.review.targets import Target, reference
 from store import access, purge
 from store.access import AccessQuery, Use
-from store.errors import BadInput
+from store.errors import BadInput, ChartproofError, WorkspaceBusy
 from store.ledger import Batch
 from store.tables import Act, BatchKind, Closure, TargetKind
 from store.view import PURGE
@@ -58,8 +58,16 @@ class Purge:
                 batch.add(Closure, [row])
                 seq = batch.seal(summary, person.name)
             written = reference(chart, self.target)
-            access.log(workspace, person.name, Use.CHANGE, PURGE, written, [chart.subject], seq)
-            purge.scrub(workspace)
+            try:
+                access.log(workspace, person.name, Use.CHANGE, PURGE, written, [chart.subject], seq)
+                purge.scrub(workspace)
+            except WorkspaceBusy:
+                raise
+            except ChartproofError as error:
+                raise ChartproofError(
+                    f"The note is purged, but its words may be left in free pages. {error} "
+                    "Then run this command again."
+                ) from None
 
     def remains(self) -> Iterator[str]:
         """Where its words, or what was drawn from them, may still be."""
