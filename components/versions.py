@@ -35,7 +35,7 @@ def draw_versions(view: View, task: str) -> None:
         if not models:
             notice("No versions yet", versions.how_to_train(task))
         if not waiting and (edit := edit_not_in_force(view, task)):
-            show(div("cp-caution", edit))
+            show(div("cp-caution", with_commands(edit)))
         cards = st.container()
         for model in models[one_page(len(models), VERSIONS_PER_PAGE, f"versions-{task}")]:
             with cards:

@@ -61,11 +61,11 @@ def stale_cases(
     # A replay shows what was published, whatever the site's files say today.
     current_recipe = None if view.known_at else recipe(view, task)
     touched = results.touched_subjects(view, task.name, current_recipe, subjects)
+    stale = _of_replaced_versions(view, task.name, subjects) if view.known_at else {}
     if not touched:
-        return {}
+        return stale
     now = _inputs_now(view, task.name, tuple(touched), task.digest, Terminology.of(view).digest)
 
-    stale: dict[tuple[int, str | None], Staleness] = {}
     for row in results.assessments(view, task.name, touched).iter_rows(named=True):
         key = row["subject_id"], row["case_id"]
         if now.get(key, WITHDRAWN) != row["fingerprint"]:
@@ -77,6 +77,18 @@ def stale_cases(
         if latest.get(subject) != standing.case_id:
             stale[subject, standing.case_id] = Staleness.RECORD
     return stale
+
+
+def _of_replaced_versions(
+    view: View, task: str, subjects: Collection[int]
+) -> dict[tuple[int, str | None], Staleness]:
+    """Between an approval and the next run. The question shown is then the new version's."""
+    live = view.live_models.get(task)
+    rows = results.assessments(view, task, subjects).filter(
+        pl.col("version") != (live.version if live else 0),
+        pl.col("status") != Status.NOT_APPLICABLE,
+    )
+    return dict.fromkeys(rows.select("subject_id", "case_id").rows(), Staleness.RECIPE)
 
 
 @lru_cache(maxsize=64)

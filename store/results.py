@@ -140,7 +140,8 @@ def standings(view: View, task: str, subjects: Collection[int]) -> dict[int, Sta
 
 def assessments(view: View, task: str, subjects: Collection[int]) -> pl.DataFrame:
     """The latest assessment of each of these patients' cases, without its detail."""
-    schema = {"subject_id": pl.Int64, **_ANSWER, "recipe": pl.String, "fingerprint": pl.String}
+    schema = {"subject_id": pl.Int64, **_ANSWER, "version": pl.Int64}
+    schema |= {"recipe": pl.String, "fingerprint": pl.String}
     return view.frame(
         f"SELECT {', '.join(schema)}, detail IS NOT NULL FROM {shown_assessments(view)} a "
         f"WHERE subject_id {AMONG} AND task = :task AND {_ASSESSMENT}",

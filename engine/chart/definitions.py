@@ -8,7 +8,7 @@ from engine.records.tasks import TEMPORAL, WORDING, Task, load_tasks, written_ta
 from store.tables import Model
 from store.view import View
 
-LONGEST_VALUE = 40  # Characters. A longer one, such as guidance, is only named.
+LONGEST_VALUE = 80  # Characters. A longer one, such as guidance, is only named.
 MOST_NAMED = 6
 
 
@@ -30,7 +30,8 @@ def edit_not_in_force(view: View, task: str) -> str | None:
         return None
     return (
         f"An edit is not in force ({edits}). Version {view.live_models[task].version} keeps to "
-        "the definition that it learnt until an admin approves a version that learnt the edit."
+        "the definition that it learnt until an admin approves a version that learnt the edit. "
+        f"If none is waiting, `chartproof train --task {task}` fits one."
     )
 
 

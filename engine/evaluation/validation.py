@@ -113,7 +113,7 @@ class Judge:
         for batch in examples(self.view, self.cases):
             record, smallest = batch.record, self.site.settings.smallest_group
             if not parts:
-                inputs = common_inputs(self.view, record, smallest, self.task.sensitive)
+                inputs = common_inputs(self.view, record, smallest, self.model.sensitive)
             observed.append(_protected_observations(record))
             scores = [pl.Series(name, each(record), pl.Float64) for name, each in scorers.items()]
             parts.append(described(record).hstack(self._answers(record)).hstack(scores))
@@ -132,7 +132,7 @@ class Judge:
             name
             for name, codes, patients in found.iter_rows()
             if patients >= self.site.settings.smallest_group
-            and (self.task.sensitive or not (hidden & {*codes} or is_sensitive(name)))
+            and (self.model.sensitive or not (hidden & {*codes} or is_sensitive(name)))
         )
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import polars as pl
 
 from engine.chart.definitions import edit_not_in_force
-from engine.chart.versions import versions_of
+from engine.chart.versions import waiting_version
 from engine.evaluation.stored import read_monitoring, read_validation
 from engine.model_versions import live_version
 from engine.precompute.memory import give_back_memory
@@ -24,15 +24,21 @@ def report_on(workspace: Workspace, tasks: Collection[Task], progress: Progress)
     for task in tasks:
         if edit := edit_not_in_force(view, task.name):
             warnings.append(f"{task.name}: {edit}")
-        try:
-            for model in reversed(versions_of(view, task.name)):
-                _validate_once(view, model, progress)
-            warnings += [f"{task.name}: {each}" for each in _follow(task, View.of(workspace))]
-        except (Exception, pl.exceptions.PanicException) as error:
-            # The run is published, and other tasks need watching. A message may quote a record.
-            cause = error if isinstance(error, ChartproofError) else f"({type(error).__name__})"
-            warnings.append(f"{task.name}: FAULT. The model could not be judged. {cause}")
+        for model in (view.live_models.get(task.name), waiting_version(view, task.name)):
+            if model:
+                warnings += [f"{task.name}: {each}" for each in _judge(view, model, progress)]
     return warnings
+
+
+def _judge(view: View, model: Model, progress: Progress) -> Iterator[str]:
+    try:
+        _validate_once(view, model, progress)
+        if model.version == live_version(view, model.task):
+            yield from _follow(model.task, View.of(view.workspace))
+    except (Exception, pl.exceptions.PanicException) as error:
+        # The run is published, and other models need watching. A message may quote a record.
+        cause = error if isinstance(error, ChartproofError) else f"({type(error).__name__})"
+        yield f"FAULT. Version {model.version} could not be judged. {cause}"
 
 
 def validate_waiting(workspace: Workspace, models: Collection[Model], progress: Progress) -> None:
@@ -54,9 +60,9 @@ def _validate_once(view: View, model: Model, progress: Progress) -> None:
             give_back_memory()
 
 
-def _follow(task: Task, view: View) -> Iterator[str]:
+def _follow(task: str, view: View) -> Iterator[str]:
     """What still stands is said every night, and what is over only once."""
-    model = view.live_models.get(task.name)
+    model = view.live_models.get(task)
     validation = model and model.sound and read_validation(view, model)
     if not model or not validation:
         return
@@ -66,7 +72,7 @@ def _follow(task: Task, view: View) -> Iterator[str]:
     if change and not (before and stored and change.seq <= stored.seen_seq):
         from engine.evaluation.monitoring import monitor
 
-        if now := monitor(view, task, model, validation):
+        if now := monitor(view, task_of(view, model), model, validation):
             # After a run it is sealed even if it says the same, so that quiet nights skip all this.
             has_run = change.kind == BatchKind.RUN
             reports.publish(view, model, ReportKind.MONITORING, now.model_dump_json(), has_run)

@@ -52,10 +52,11 @@ def precompute(
     with workspace.lock(JOB), cluster(scheduler) if scheduler else nullcontext() as pool:
         view = with_patients(workspace)
         tasks, only = choose_tasks(view, names), subjects_named(view, patient_ids)
-        site = Site.of(view)
-        report = RunReport(train_where_needed(view, site, tasks, progress))
+        report = RunReport(train_where_needed(view, Site.of(view), tasks, progress))
 
+        # Records may have come meanwhile, or an admin may have approved another definition.
         view = View.of(workspace)
+        site, tasks = Site.of(view), tasks and choose_tasks(view, [task.name for task in tasks])
         reads_notes = view.has_notes and (TEMPORAL in names or not names)
         is_small = view.patient_count <= MOST_PATIENTS_FULLY_EXPLAINED
         work = Work(view, site, Scope.of(view, tasks, reads_notes, is_small), progress)

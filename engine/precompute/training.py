@@ -141,7 +141,7 @@ def _new_model(view: View, site: Site, task: Task, rows: pl.DataFrame, progress:
     counts, live = Counts.of(rows), view.live_models.get(task.name)
 
     def fit(folder: Path) -> dict[str, Any]:
-        facts = task.as_facts | {"counts": asdict(counts)}
+        facts: dict[str, Any] = task.as_facts | {"counts": asdict(counts)}
         if is_enough(counts):
             facts |= _fit_and_check(view, site, task, rows.filter(IS_LABELLED), folder, progress)
         sound = is_enough(counts) and "refusal" not in facts

@@ -21,7 +21,7 @@ BUILT_IN = Path(__file__).parent / "data" / "tasks"
 SITE_FOLDER = "tasks"
 TEMPORAL = "temporal"  # The graph of the notes. It is run like a task, but has no cases.
 LONGEST_DAYS = 36_500
-WORDING = {"title", "question", "outcome_name"}
+WORDING = {"title", "outcome_name"}  # Only pages use these.
 
 Options = TypeVar("Options")
 Phrase = Annotated[str, Field(pattern=r"^\w[\w -]*\*?$")]  # A final * stands for any ending.
@@ -121,23 +121,23 @@ class Task(Strict):
 
     @property
     def digest(self) -> str:
-        """Changes with what the task means, and not with how it is worded."""
-        return digest(self.model_dump_json(exclude=WORDING | {"dropped"}), *self.dropped)
+        """Changes with all that a model could read of the task, which includes its question."""
+        return digest(self.model_dump_json(exclude=WORDING))
 
     @property
-    def as_facts(self) -> dict[str, Any]:
-        """What a model version keeps of the task that it learnt."""
-        return {"task": self.digest, "definition": self.model_dump(mode="json")}
+    def as_facts(self) -> dict[str, str]:
+        """As text, since the ledger sorts an object's keys, and a model may rest on their order."""
+        return {"task": self.model_dump_json()}
 
     def is_learnt_by(self, model: Model) -> bool:
-        return model.task == self.name and model.facts["task"] == self.digest
+        return model.task == self.name and _learnt(model.facts["task"])[1] == self.digest
 
     def as_learnt_by(self, model: Model) -> "Task":
-        """Marking a task as sensitive is the one edit that waits for nobody's approval."""
+        """Marking a task as sensitive waits for nobody's approval."""
         if self.is_learnt_by(model):
             return self
-        own = model.facts["definition"]
-        return Task.model_validate(own | {"sensitive": own["sensitive"] or self.sensitive})
+        own, _ = _learnt(model.facts["task"])
+        return own.model_copy(update={"sensitive": own.sensitive or self.sensitive})
 
 
 def load_tasks(view: View) -> dict[str, Task]:
@@ -178,6 +178,12 @@ def choose_tasks(view: View, names: Collection[str]) -> list[Task]:
 
 def _permitted(view: View, tasks: dict[str, Task]) -> dict[str, Task]:
     return {name: task for name, task in tasks.items() if not (view.restricted and task.sensitive)}
+
+
+@lru_cache(maxsize=64)
+def _learnt(definition: str) -> tuple[Task, str]:
+    task = Task.model_validate_json(definition)
+    return task, task.digest
 
 
 @lru_cache(maxsize=64)

@@ -61,6 +61,8 @@ def resume(person: Person, workspace: Workspace, task: str, reason: str) -> None
     with deciding(person, workspace, task, reason) as (view, write):
         if task not in view.suspended:
             raise AlreadyDone(f"{task} is not suspended. Nothing was written.")
+        if (model := view.live_models.get(task)) and model.sound:
+            _require_usable(view, task, model.version)
         _release(write, ReleaseAct.RESUME, live_version(view, task))
 
 

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from engine.chart.patients import one_chart
 from engine.cli.main import app
 from engine.precompute.run import precompute
+from engine.precompute.training import train
 from engine.review import actions, releases
 from engine.review.people import Person, Role
 from engine.review.targets import closable
@@ -47,6 +48,8 @@ def ward(pristine, tmp_path_factory):
         text = f"Pneumonia {HOSTILE} was diagnosed, and then ceftriaxone was started."
         ward.note(HOSTILE, ADMITTED + 1, text, note_type=HOSTILE, **own)
         ward.ingest(on=1767, source=HOSTILE)
+        train(workspace, ["readmission"])
+        releases.approve(ATTACKER, workspace, "readmission", 2, HOSTILE)
         precompute(workspace, ["readmission", "mortality", "temporal"], [HOSTILE])
     chart = one_chart(ATTACKER.view(workspace), HOSTILE, None)
     first, second, *_ = (matter.target for matter in closable(chart) if TAG in matter.title)

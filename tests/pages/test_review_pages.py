@@ -1,10 +1,19 @@
+from dataclasses import replace
+from hashlib import sha256
+
 import pytest
 
 from components import identity, reviewing, shell
+from engine.chart.claims import Claim
 from engine.review import actions
+from engine.review.audit import AuditQuery, search_log
+from engine.review.history import disputed_targets, is_disputed
+from engine.review.targets import closable
 from store import access
 from store.access import AccessQuery, Use
-from tests.fixtures.ward import CLINICIAN, REVIEWER
+from tests.fixtures.ward import CLINICIAN, FIRST_NOTE, REVIEWER
+
+FIRST = sha256(FIRST_NOTE.encode()).hexdigest()
 
 
 def press(screen, label, index=0):
@@ -45,6 +54,19 @@ def test_from_dispute_to_queue_to_closure_to_stale_to_recomputed_to_replay(case,
     assert "REPLAY, not today" in replay.text
     assert estimate in replay.text
     assert "Corrected by" not in replay.text
+
+
+def test_a_disputed_sentence_marks_what_cites_it_and_the_audit_log_names_it(case):
+    actions.dispute(CLINICIAN, case.chart(), case.target("She has asthma"))
+    chart = case.chart()
+    (note,) = (m.entries[0] for m in closable(chart) if m.entries and m.entries[0].note == FIRST)
+    disputed = disputed_targets(chart)
+    for words, is_marked in (("asthma", True), ("Pneumonia", False)):
+        start = FIRST_NOTE.index(words)
+        cited = replace(note, span=(start, start + len(words)))
+        assert is_disputed(chart, Claim(words, "", 1, [cited]), disputed) is is_marked
+    line, *_ = search_log(REVIEWER, chart.view, AuditQuery())
+    assert (line.what, line.detail_in_words) == ("Dispute", "A sentence of a note")
 
 
 def test_a_reviewer_who_was_overtaken_is_told_and_closes_nothing_else(case, open_page):

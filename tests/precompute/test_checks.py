@@ -107,6 +107,9 @@ def test_an_accepted_input_stays_and_the_record_says_so(tmp_path):
     releases.rule_on_input(ADMIN, workspace, "relapsed", "ward_remark", True, "On second thoughts")
     (without,) = precompute(workspace, ["relapsed"]).trained
     assert stage_of(View.of(workspace), without) is Stage.WAITING
+    releases.suspend(ADMIN, workspace, "relapsed", "It reads the remark")
+    with pytest.raises(BadInput, match="reads an input that has since been dropped"):
+        releases.resume(ADMIN, workspace, "relapsed", "For now")
     releases.approve(ADMIN, workspace, "relapsed", without.version, "It does without the remark")
     with pytest.raises(BadInput, match="reads an input that has since been dropped"):
         releases.approve(ADMIN, workspace, "relapsed", model.version, "It scored better")

@@ -1,5 +1,7 @@
 """A retrained model waits, and an admin approves, rolls back or suspends it."""
 
+import json
+import shutil
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -13,17 +15,21 @@ from engine.chart.definitions import what_approval_changes
 from engine.chart.patients import Chart
 from engine.chart.versions import FlagChanges, Stage, decisions, stage_of, waiting_version
 from engine.evaluation.watched import Watch
+from engine.precompute import run
 from engine.precompute.run import precompute
-from engine.precompute.training import compare_again, train
+from engine.precompute.training import compare_again, train, train_where_needed
 from engine.records.tasks import load_tasks
 from engine.review import releases
 from engine.review.audit import AuditQuery, search_log
 from engine.review.exports.tables import assessments_table
 from engine.staleness import stale_subjects
 from store import results
-from store.errors import AlreadyDone, BadInput, NotAllowed
+from store.backup import back_up
+from store.chain import canonical
+from store.errors import AlreadyDone, BadInput, DamagedWorkspace, NotAllowed
 from store.results import Show, WorklistQuery
 from store.suspension import SUSPENDED
+from store.tables import Model
 from store.verify import verify
 from store.view import View
 from tests.fixtures.ward import ADMIN, REVIEWER
@@ -83,12 +89,16 @@ def test_an_edited_task_waits_for_approval_and_can_be_taken_back(workspace):
     assert (night.published, question()) == (False, asked)
     assert exported(workspace).equals(first)
     assert not stale_subjects(view, load_tasks(view)[TASK], before)
-    assert "An edit is not in force (outcome.within_days from 30.0 to 28.0; " in night.warnings[0]
+    assert night.warnings[0].startswith(f'{TASK}: An edit is not in force (question from "{asked}"')
+    assert "; outcome.within_days from 30.0 to 28.0; " in night.warnings[0]
     assert "options.flag_budget from not set to 0.4" in what_approval_changes(view, second)
     assert precompute(workspace, [TASK]).trained == []
 
     releases.approve(ADMIN, workspace, TASK, 2, "Agreed")
+    between = datetime.now(UTC)
     assert precompute(workspace, [TASK]).published
+    replay = View.of(workspace, between)
+    assert stale_subjects(replay, load_tasks(replay)[TASK], before).keys() == before
     assert question() == "Back in four weeks?"
     foretold = {each.subject for each in FlagChanges.of(view, second).changes}
     assert foretold == flagged(workspace) ^ before != set()
@@ -99,6 +109,30 @@ def test_an_edited_task_waits_for_approval_and_can_be_taken_back(workspace):
     assert exported(workspace).equals(first)
 
 
+def test_a_version_keeps_its_definition_to_the_letter(workspace):
+    """A readout's columns are in the order of its guidance's signs."""
+    view = View.of(workspace)
+    for task in load_tasks(view).values():
+        stored = Model(task=task.name, facts=json.loads(canonical(task.as_facts)))
+        reworded = task.model_copy(update={"question": "Or not?"})
+        assert reworded.as_learnt_by(stored).model_dump_json() == task.model_dump_json()
+
+
+def test_an_approval_during_a_runs_training_is_published_under_its_own_definition(
+    workspace, monkeypatch
+):
+    def approve_meanwhile(*arguments):
+        trained = train_where_needed(*arguments)
+        releases.approve(ADMIN, workspace, TASK, 2, "Agreed")
+        return trained
+
+    edit(workspace, "[options]\nflag_budget = 0.4")
+    monkeypatch.setattr(run, "train_where_needed", approve_meanwhile)
+    assert precompute(workspace, [TASK]).published
+    view = View.of(workspace)
+    assert not stale_subjects(view, load_tasks(view)[TASK], flagged(workspace))
+
+
 def test_an_edit_that_gives_no_sound_model_leaves_the_live_one(workspace):
     first = exported(workspace)
     edit(workspace, '[outcome]\nevent = "arrival"\nwithin_days = 0.01')
@@ -106,6 +140,19 @@ def test_an_edit_that_gives_no_sound_model_leaves_the_live_one(workspace):
     assert stage_of(View.of(workspace), second) is Stage.TOO_FEW
     assert precompute(workspace, [TASK]).trained == []
     assert exported(workspace).equals(first)
+
+
+def test_a_lost_waiting_version_stops_neither_the_watch_on_the_live_one_nor_backups(
+    workspace, tmp_path
+):
+    (second,) = train(workspace, [TASK])
+    shutil.rmtree(workspace.folder / second.path)
+    (warning,) = precompute(workspace, [TASK]).warnings
+    assert "Version 2 could not be judged" in warning
+    assert back_up(workspace, tmp_path / "one").problems == verify(workspace).problems != []
+    shutil.rmtree(workspace.folder / View.of(workspace).live_models[TASK].path)
+    with pytest.raises(DamagedWorkspace, match=r"was not copied.*is missing"):
+        back_up(workspace, tmp_path / "two")
 
 
 def test_marking_a_task_as_sensitive_waits_for_nobody(workspace):
