@@ -67,6 +67,14 @@ def test_times_keep_the_wall_clock_across_daylight_saving(site):
     assert (birth["patient_id"], birth["time"].year, birth["precision"]) == ("007", 1950, "year")
 
 
+def test_a_merged_patient_is_counted_and_what_comes_again_moves(site):
+    link = {"type": "replaced-by", "other": {"reference": "Patient/008"}}
+    report = site.extract(lines(PATIENT | {"link": [link]}, PATIENT | {"id": "008"}, creatinine()))
+    assert ["(Patient.link): 1." in each for each in report["warnings"]] == [True]
+    site.extract(lines(creatinine(subject={"reference": "Patient/008"})))
+    assert site.event(kind="lab")["patient_id"] == "008"
+
+
 def test_every_form_of_reference_finds_the_patient(site):
     references = [
         {"reference": "https://example.org/fhir/Patient/007"},

@@ -43,7 +43,7 @@ def read_files(staging: Staging, files: Sequence[InputFile]) -> None:
     references = References(files)
     pending: Pending = defaultdict(list)
     others: Counter[str] = Counter()
-    weight = 0
+    weight, replaced = 0, 0
     for file in files:
         faults: list[tuple[int, str]] = []
         for row, entry in entries(file, staging.advance):
@@ -52,6 +52,7 @@ def read_files(staging: Staging, files: Sequence[InputFile]) -> None:
             elif entry.type not in FLATTENERS:
                 others[entry.type if entry.type.isalpha() else "unknown"] += 1
             else:
+                replaced += people.is_replaced(entry)
                 fields = _flattened(entry, references)
                 fields[FILE], fields[ROW] = file.name, row
                 if staging.clock.zone is None:
@@ -65,6 +66,11 @@ def read_files(staging: Staging, files: Sequence[InputFile]) -> None:
                 weight, faults = 0, []
         staging.refuse(file.name, faults)
     _stage(staging, pending)
+    if replaced:
+        staging.warnings.append(
+            f"Patients whom the source has merged into another (Patient.link): {replaced:,}. Each "
+            "stays a chart of its own here, until its resources come under the surviving id."
+        )
     for name, count in sorted(others.items()):
         listed = staging.dictionaries if name == "Medication" else staging.passed_over
         listed.append(f"{name} resources ({count:,})")

@@ -25,6 +25,11 @@ def patient(entry: Entry, _: References) -> Fields:
     }
 
 
+def is_replaced(entry: Entry) -> bool:
+    links = each(entry.resource, "link") if entry.type == "Patient" else ()
+    return any(text(link, "type") == "replaced-by" for link in links)
+
+
 def _us_core(resource: Element, name: str) -> str | None:
     for extension in each(resource, "extension"):
         if (text(extension, "url") or "").endswith(name):
