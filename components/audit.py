@@ -30,6 +30,7 @@ def draw_log(view: View, lines: Sequence[AuditLine]) -> None:
         height=540,
         placeholder="",
         column_config={
+            "What": st.column_config.TextColumn(width=220),
             "Detail": st.column_config.TextColumn(width=250),
             "Item": st.column_config.ButtonColumn(type="tertiary", key="logged-item", width=55),
         },

@@ -43,7 +43,6 @@ def draw_scores(drawn: Overview) -> None:
         for had, (name, colour, _) in GROUPS.items()
     ]
     cut = {"x0": 100 * drawn.threshold, "x1": 100 * drawn.threshold, "y0": 0, "y1": 1}
-    label = {"text": " Flagged from here", "textposition": "end", "textangle": 0}
     layout = {
         "barmode": "overlay",
         "xaxis": {"title": {"text": "Estimate, in 100"}},
@@ -51,7 +50,7 @@ def draw_scores(drawn: Overview) -> None:
         "shapes": [
             cut
             | {"type": "line", "yref": "paper", "line": {"dash": "dash", "color": QUIET}}
-            | {"label": label | {"xanchor": "left", "yanchor": "bottom"}}
+            | {"name": "Flagged from here", "showlegend": True}
         ],
     }
     _draw(traces, layout, 250, "The estimates of cases with and without the outcome.")
