@@ -12,7 +12,7 @@ from engine.kameleon.knowledge.building import Reading
 from engine.kameleon.knowledge.extraction import RuleExtractor
 from engine.progress import silent
 from engine.records.measurements import load_measurements
-from engine.records.tasks import load_tasks
+from engine.records.tasks import written_tasks
 from engine.review.people import load_team
 from engine.routing.guidance import Guidance
 from engine.settings import load_settings
@@ -71,7 +71,7 @@ def read_task(folder):
     view = SimpleNamespace(
         workspace=SimpleNamespace(folder=folder), sources={}, rulings=(), restricted=False
     )
-    task = load_tasks(view)["own"]
+    task = written_tasks(view)["own"]
     return Guidance.of(task, load_measurements(folder)) if task.method == "routing" else task
 
 

@@ -51,5 +51,8 @@ def _differences(key: str, old: Any, new: Any) -> Iterator[str]:
         for name in old | new:
             yield from _differences(f"{key}.{name}".lstrip("."), old.get(name), new.get(name))
     elif old != new:
-        was, now = ("not set" if each is None else json.dumps(each) for each in (old, new))
+        was, now = (
+            "not set" if each is None else json.dumps(each, ensure_ascii=False).removesuffix(".0")
+            for each in (old, new)
+        )
         yield key if max(len(was), len(now)) > LONGEST_VALUE else f"{key} from {was} to {now}"

@@ -7,12 +7,15 @@ import numpy as np
 from scipy.special import expit
 
 from engine.assessment import Explanation
+from engine.chart.versions import waiting_version
 from engine.precompute.run import precompute
 from engine.records.tasks import BUILT_IN
+from engine.review.releases import approve
 from store import results
 from store.view import View
 from store.workspace import Workspace
 from tests.fixtures.hospital import Hospital
+from tests.fixtures.ward import ADMIN
 
 TASK = "mortality"
 FRAIL, FIT = "She is bedbound and frail.", "She is not bedbound or frail."
@@ -60,8 +63,11 @@ def copy_of(workspace, folder, **options):
 
 
 def published_rows(workspace):
-    """Runs the night, and gives each patient's row with its explanation."""
+    """Runs the night under today's options, and gives each patient's row with its explanation."""
     precompute(workspace, [TASK])
+    if waiting := waiting_version(View.of(workspace), TASK):
+        approve(ADMIN, workspace, TASK, waiting.version, "Other options")
+        precompute(workspace, [TASK])
     view = View.of(workspace)
     names = dict(view.patients().select("subject_id", "patient_id").iter_rows())
     return {

@@ -119,7 +119,7 @@ def test_the_four_leak_checks_hold_with_every_part_joined(ward):
 
 def test_the_ablations_show_what_m1_adds_and_the_report_says_what_was_chosen(ward, tmp_path):
     workspace = copy_of(ward[0], tmp_path, m2="logistic")
-    precompute(workspace, [TASK])
+    published_rows(workspace)
     report = evaluate(View.of(workspace), TASK, ablate=True)
     assert {"Without reasoning", "Without demographics"} < report.others.keys()
     assert report.others["With every part"].auroc > report.others["Without M1"].auroc + 0.03

@@ -90,7 +90,7 @@ def test_an_edited_task_waits_for_approval_and_can_be_taken_back(workspace):
     assert exported(workspace).equals(first)
     assert not stale_subjects(view, load_tasks(view)[TASK], before)
     assert night.warnings[0].startswith(f'{TASK}: An edit is not in force (question from "{asked}"')
-    assert "; outcome.within_days from 30.0 to 28.0; " in night.warnings[0]
+    assert "; outcome.within_days from 30 to 28; " in night.warnings[0]
     assert "options.flag_budget from not set to 0.4" in what_approval_changes(view, second)
     assert precompute(workspace, [TASK]).trained == []
 
