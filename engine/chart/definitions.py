@@ -41,7 +41,7 @@ def _edits(before: Task, after: Task) -> str:
     old, new = (task.model_dump(mode="json", exclude=WORDING) for task in (before, after))
     for each in (old, new):
         each["dropped inputs"] = len(each.pop("dropped"))
-    found = list(_differences("", old, new))
+    found = list(_differences("", old, new)) or ["the order of its options"]
     more = [f"{len(found) - MOST_NAMED} more"] * (len(found) > MOST_NAMED)
     return "; ".join(found[:MOST_NAMED] + more)
 

@@ -74,8 +74,8 @@ def compare(context: typer.Context, task: str) -> None:
     if (found := stored()) is None or found.is_outdated:
         with progress_bars() as progress:
             compare_again(open_workspace(context), task, progress)
-    found = stored()
-    assert found is not None
+    if (found := stored()) is None:
+        raise ChartproofError("That version has stopped waiting. See `chartproof models list`.")
     rows = [
         (chart.patient_id, chart.source_name, each.is_open, each.now, each.new, each.flagged)
         for chart, each in found.with_charts(slice(None))

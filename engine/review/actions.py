@@ -11,6 +11,7 @@ from engine.review.people import Person, Right
 from engine.review.targets import Matter, Target, find_matter, reference, require_matter
 from store import access, reviews
 from store.access import Use
+from store.connections import reusing_connections
 from store.errors import AlreadyDone, BadInput
 from store.ledger import Batch
 from store.reviews import Action
@@ -111,6 +112,7 @@ def checked_row(
     return chart, matter, row
 
 
+@reusing_connections()
 def _write(
     person: Person, chart: Chart, target: Target, act: Act, reason: str, since: date | None = None
 ) -> None:
