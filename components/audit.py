@@ -31,7 +31,7 @@ def draw_log(view: View, lines: Sequence[AuditLine]) -> None:
         placeholder="",
         column_config={
             "What": st.column_config.TextColumn(width=220),
-            "Detail": st.column_config.TextColumn(width=250),
+            "Detail": st.column_config.TextColumn(width=270),
             "Item": st.column_config.ButtonColumn(type="tertiary", key="logged-item", width=55),
         },
         alt="Entries of the audit log",

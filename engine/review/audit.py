@@ -56,7 +56,7 @@ class AuditLine:
     @property
     def detail_in_words(self) -> str:
         is_case = self.what.endswith(" result") and self.detail not in (WORKLIST, FLAG_CHANGES)
-        return self.item or (f"Case {self.detail}" if is_case else wording.as_sentence(self.detail))
+        return self.item or (f"Case {self.detail}" if is_case else self.detail)
 
 
 def search_log(person: Person, view: View, query: AuditQuery) -> list[AuditLine]:
