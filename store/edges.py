@@ -10,7 +10,8 @@ from store.tables import Edge
 from store.view import AMONG, PERMITTED, SEALED, View, current
 
 LATEST = f"{current('edge', 'edge_id')} AND {PERMITTED} AND {EDGE_IS_SHOWN}"
-IS_CLOSED = f"closed AND {current('closure', 'subject_id', 'target')}"
+IS_CLOSED = f"""EXISTS (SELECT 1 FROM closure WHERE closure.subject_id = edge.subject_id
+    AND target = edge_id AND closed AND {current("closure", "subject_id", "target")})"""
 
 
 def edges(view: View, subjects: Collection[int]) -> list[Edge]:
@@ -21,10 +22,9 @@ def edges(view: View, subjects: Collection[int]) -> list[Edge]:
 
 def edges_to_resolve(view: View, subjects: Collection[int]) -> list[Edge]:
     """Also a suspended gate's edges that are closed, so that a closure binds the next gate."""
-    closed = "SELECT target FROM closure WHERE closure.subject_id = edge.subject_id"
     where = (
         f"subject_id {AMONG} AND {current('edge', 'edge_id')} "
-        f"AND ({EDGE_IS_SHOWN} OR edge_id IN ({closed} AND {IS_CLOSED})) ORDER BY id"
+        f"AND ({EDGE_IS_SHOWN} OR {IS_CLOSED}) ORDER BY id"
     )
     return view.rows(Edge, where, among=json.dumps(list(subjects)))
 
@@ -43,10 +43,8 @@ def subjects_with_edges(view: View) -> list[int]:
 
 def edge_counts(view: View) -> pl.DataFrame:
     """`type`, `model`, `reason` for an abstention, and how many `edges` stand or were closed."""
-    closed = f"""EXISTS (SELECT 1 FROM closure WHERE closure.subject_id = edge.subject_id
-        AND target = edge_id AND {IS_CLOSED})"""
     return view.frame(
-        f"SELECT type, model, detail ->> 'reason', {closed}, count(*) FROM edge "
+        f"SELECT type, model, detail ->> 'reason', {IS_CLOSED}, count(*) FROM edge "
         f"WHERE present AND {LATEST} GROUP BY 1, 2, 3, 4",
         {
             "type": pl.String,
